@@ -1,0 +1,1 @@
+"""EW catalogs: recognise columns, check values, join labels, select stars."""

@@ -1,0 +1,96 @@
+"""Which stars of a catalog a fit uses."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from hband import limits
+from hband.catalog.read import recipes_in
+from hband.errors import HbandError
+from hband.lines import Recipe
+
+Range = tuple[float, float]
+LABELS = {"teff": "Teff", "feh": "[Fe/H]", "logg": "log g"}
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """Ranges include their ends. A star without a value fails a cut on it."""
+
+    teff_range: Range | None = None
+    feh_range: Range | None = None
+    logg_range: Range | None = None
+    sources: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name in LABELS:
+            if (span := getattr(self, f"{name}_range")) is not None:
+                if len(span) != 2 or not span[0] <= span[1]:
+                    raise HbandError(f"The {LABELS[name]} range must be low then high, not {span}.")
+                object.__setattr__(self, f"{name}_range", (float(span[0]), float(span[1])))
+        for name in ("sources", "exclude"):
+            names = getattr(self, name)
+            object.__setattr__(self, name, (names,) if isinstance(names, str) else tuple(names))
+
+    @property
+    def ranges(self) -> dict[str, Range]:
+        spans = {name: getattr(self, f"{name}_range") for name in LABELS}
+        return {name: span for name, span in spans.items() if span}
+
+    def keeps(self, catalog: pd.DataFrame) -> np.ndarray:
+        keep = np.ones(len(catalog), dtype=bool)
+        for name, (lo, hi) in self.ranges.items():
+            values = column(catalog, name).to_numpy(float)
+            keep &= (values >= lo) & (values <= hi)
+        if self.sources:
+            keep &= column(catalog, "source").isin(self.sources).to_numpy()
+        if self.exclude:
+            keep &= ~catalog["star"].isin(self.exclude).to_numpy()
+        return keep
+
+    def __str__(self) -> str:
+        parts = [f"{lo:g} ≤ {LABELS[name]} ≤ {hi:g}" for name, (lo, hi) in self.ranges.items()]
+        parts += [" or ".join(self.sources)] if self.sources else []
+        parts += [f"{len(self.exclude)} left out by name"] if self.exclude else []
+        return ", ".join(parts) or "no cuts"
+
+
+def column(catalog: pd.DataFrame, name: str) -> pd.Series:
+    if name not in catalog:
+        raise HbandError(f"The catalog has no {LABELS.get(name, name)} column.")
+    return catalog[name]
+
+
+def calibrators(
+    catalog: pd.DataFrame, keep: np.ndarray, lines: list[str]
+) -> tuple[pd.DataFrame, Recipe]:
+    """The kept rows, with only the columns that a fit remembers; and how their EWs were measured."""
+    limits.refuse_beyond(limits.FIT_ROWS, int(keep.sum()), "The selection", "rows")
+    measured = [name for role in ("teff", "feh", *lines) for name in (role, f"{role}_err")]
+    numbers = [name for name in (*measured, "logg", "ew_snr") if name in catalog]
+    text = [name for name in ("star", "cluster", "source", "label_quality") if name in catalog]
+    rows = np.flatnonzero(keep)
+    stars = pd.DataFrame(
+        {name: catalog[name].array[rows].astype("str").fillna("") for name in text}
+        | {name: catalog[name].to_numpy(float, na_value=np.nan)[rows] for name in numbers}
+    )
+    first, *others = recipes_in(catalog.filter(["ew_recipe"]).iloc[rows]).values() or [Recipe()]
+    for other in others:
+        if difference := other.difference(first, lines):
+            raise HbandError(f"These stars' EWs were measured in two ways: {difference}.")
+    return stars, first.only(lines)
+
+
+def folds(stars: pd.DataFrame, most: int) -> np.ndarray:
+    """A cross-validation fold for each star. Members of a cluster always share one."""
+    clusters = stars["cluster"] if "cluster" in stars else pd.Series("", stars.index)
+    # A field star is its own group, under its name so that repeat spectra stay together.
+    groups = pd.factorize(clusters.where(clusters != "", "\0" + stars["star"]))[0]
+    if groups.max() < 2:
+        groups = np.arange(len(stars))
+    sizes = np.bincount(groups)
+    fold = np.empty(sizes.size, dtype=int)
+    fold[np.argsort(-sizes, kind="stable")] = np.arange(sizes.size) % most
+    return np.asarray(fold[groups])

@@ -1,0 +1,1 @@
+"""What the pages share. The only part of hband that imports Streamlit."""

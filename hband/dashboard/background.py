@@ -1,0 +1,139 @@
+"""A session's background jobs: ask for a result, and show progress until it is there."""
+
+import threading
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import Any
+
+import streamlit as st
+from streamlit import runtime
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from hband.dashboard.jobs import Job, Lane, Task
+from hband.dashboard.text import escaped
+from hband.fitted import Problem
+from hband.fitting import ready_made, solve
+from hband.joint.settings import Joint
+from hband.progress import Progress
+
+# Fits of more stars than this wait for a click, and queue apart from the quick ones.
+QUICK_STARS = 3000
+_RESULTS_KEPT = 48
+_SERVER = "server"
+_lock = threading.Lock()
+
+
+def _present(owner: str) -> bool:
+    return (
+        owner == _SERVER
+        or not runtime.exists()
+        or bool(runtime.get_instance().is_active_session(owner))
+    )
+
+
+@cache
+def _lane(quick: bool) -> Lane:
+    return Lane(_present, keep_warm=quick)
+
+
+def _submit(owner: str, task: Task, quick: bool) -> Job:
+    with _lock:
+        return _lane(quick).submit(owner, task)
+
+
+def _compile(progress: Progress) -> None:
+    from hband.relations.sample import polynomial_model
+
+    polynomial_model()
+
+
+@cache
+def warm_up() -> None:
+    """Have the model ready before anyone's first fit."""
+    _submit(_SERVER, _compile, True)
+
+
+def _jobs() -> dict[str, Job]:
+    jobs: dict[str, Job] = st.session_state.setdefault("jobs", {})
+    return jobs
+
+
+def request(
+    key: str, task: Task, *, start: bool, quick: bool = True, again: bool = False
+) -> Job | None:
+    """This session's job under `key`. `start` begins it if there is none; `again` retries a failed one."""
+    jobs = _jobs()
+    job = jobs.pop(key, None)
+    if (job is None and (start or again)) or (job and job.error and again):
+        context = get_script_run_ctx()
+        job = _submit(context.session_id if context else _SERVER, task, quick)
+    if job:
+        jobs[key] = job  # the most recently wanted come last
+    for old in [name for name in list(jobs)[:-_RESULTS_KEPT] if jobs[name].finished.is_set()]:
+        del jobs[old]
+    return job
+
+
+def _solve_and_score(problem: Problem[Any], progress: Progress) -> Any:
+    fit = solve(problem, progress)
+    _ = getattr(fit, "scores", None)  # cached here, so that the page need not wait for it
+    return fit
+
+
+def is_quick(problem: Problem[Any]) -> bool:
+    return len(problem.stars) <= QUICK_STARS and not isinstance(problem.settings, Joint)
+
+
+def fit_job(problem: Problem[Any], *, start: bool, again: bool = False) -> Job | None:
+    """A shipped fit comes back finished. `start` applies only to quick fits."""
+    if fit := ready_made(problem):
+        job = Job(_SERVER, None)
+        job.finish(fit)
+        return job
+    quick = is_quick(problem)
+    task = partial(_solve_and_score, problem)
+    return request(problem.key, task, start=start and quick, quick=quick, again=again)
+
+
+def follow(slot: str, jobs: Sequence[Job | None], what: str, *, wait: float = 0.7) -> list[Any]:
+    """The results so far, with progress and Cancel while any are missing.
+
+    Quick jobs that this `slot` asked for before and no longer wants are dropped from the queue.
+    """
+    asked = [job for job in jobs if job]
+    for stale in st.session_state.get(f"following_{slot}", []):
+        if stale not in asked and not stale.started:
+            stale.cancel()
+            st.session_state["jobs"] = {
+                key: job for key, job in _jobs().items() if job is not stale
+            }
+    pending = [job for job in asked if not job.finished.is_set()]
+    st.session_state[f"following_{slot}"] = pending
+    if pending:
+        # Most fits end within this, and the page is then drawn once, complete.
+        pending[-1].finished.wait(wait if len(pending) <= 3 else 0)
+    done = [job for job in asked if job.finished.is_set()]
+    if len(done) < len(asked):
+        _progress(slot, asked, len(done), what)
+    for message in dict.fromkeys(job.error for job in done if job.error):
+        (st.info if message == "Cancelled." else st.error)(escaped(message))
+    return [job.result for job in done if not job.error]
+
+
+@st.fragment(run_every=0.4)
+def _progress(slot: str, jobs: list[Job], shown: int, what: str) -> None:
+    if sum(job.finished.is_set() for job in jobs) > shown:
+        st.rerun()
+    fraction = sum(1.0 if job.finished.is_set() else job.fraction for job in jobs) / len(jobs)
+    if fraction:
+        text = f"{what}: {fraction:.0%}"
+    elif any(job.started for job in jobs):
+        text = f"{what}: starting. The first fit of its kind on a computer compiles for up to a minute."
+    else:
+        text = f"{what}: waiting its turn."
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.progress(min(fraction, 1.0), text)
+        if st.button("Cancel", key=f"cancel_{slot}", icon=":material/stop:"):
+            for job in jobs:
+                job.cancel()
+            st.rerun()

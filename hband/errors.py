@@ -1,0 +1,41 @@
+"""The one error type whose message is meant for a user."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+
+class HbandError(ValueError):
+    """Something the user can put right, said in one sentence."""
+
+
+class Question(HbandError):
+    """Input that can be read in more than one way.
+
+    `key` names the entry of `answers` that settles it and `choices` are the values it may take.
+    """
+
+    def __init__(self, cause: str, key: str, choices: Sequence[str]) -> None:
+        super().__init__(cause, key, tuple(choices))
+        self.cause, self.key, self.choices = cause, key, tuple(choices)
+
+    @property
+    def option(self) -> str:
+        """The command-line option that gives the answer."""
+        kind, _, role = self.key.partition(":")
+        values = "|".join(self.choices) or "VALUE"
+        return f"--column {role}={values}" if role else f"--{kind.replace('_', '-')} {values}"
+
+    def __str__(self) -> str:
+        return f"{self.cause} Settle it with {self.option}."
+
+
+@contextmanager
+def reading(name: str, kind: str) -> Iterator[None]:
+    """Turn whatever a file-format library raises on a damaged file into one sentence."""
+    try:
+        yield
+    except HbandError:
+        raise
+    except Exception as error:
+        reason = " ".join(str(error).split())[:160].rstrip(".") or type(error).__name__
+        raise HbandError(f"{name} cannot be read as {kind}: {reason}.") from error

@@ -1,0 +1,1 @@
+"""Teff and [Fe/H] together, from whichever lines a star has."""

@@ -1,0 +1,115 @@
+"""The relations as PyMC models.
+
+Each is compiled once and serves any catalog, form and priors, because all of those are data.
+The sampler moves `z`, which the model maps onto the parameters so that its posterior is close to
+a unit normal. The maps change only the speed: every prior is stated on the parameter itself,
+with the map's Jacobian.
+"""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+Tensor = Any
+
+
+def _data(name: str, *shape: int | None) -> Tensor:
+    """A placeholder. An axis of None takes any length."""
+    return pm.Data(name, np.ones([size or 2 for size in shape]), shape=shape)
+
+
+def _noise(z: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """sigma and nu from two coordinates; and how much sharper the likelihood is than at its peak."""
+    peak, root, prior = _data("noise_peak", 2), _data("noise_root", 3), _data("noise_prior", 5)
+    sigma_scale, nu_shape, nu_rate, robust, gaussian_nu = (prior[i] for i in range(5))
+    rise = root[0] * z[0] + root[1] * z[1]
+    log_sigma, log_nu = peak[0] + rise, peak[1] + root[2] * z[1]
+    sigma, nu = pt.exp(log_sigma), pt.exp(log_nu)
+    pm.Potential("sigma_prior", pm.logp(pm.HalfCauchy.dist(sigma_scale), sigma) + log_sigma)
+    pm.Potential("nu_prior", pm.logp(pm.Gamma.dist(nu_shape, nu_rate), nu) + log_nu)
+    return sigma, robust * nu + (1 - robust) * gaussian_nu, pt.exp(-2 * rise)
+
+
+def _observe(coefficients: Tensor, size: int, sigma: Tensor, nu: Tensor) -> None:
+    mean = pt.dot(coefficients, _data("terms", size, None))
+    pm.StudentT("observed", nu=nu, mu=mean, sigma=sigma, observed=_data("y", None))
+
+
+def polynomial(size: int) -> pm.Model:
+    """Any of the polynomial forms; those with fewer than `size` terms get zeros for the rest.
+
+    `u` is the coefficients, scaled by their prior and rotated to the axes of the likelihood,
+    so a unit normal on `u` is exactly the prior on the coefficients of raw EWs.
+    """
+    with pm.Model(check_bounds=False) as model:
+        z = pm.Flat("z", shape=size + 2)
+        sigma, nu, sharpness = _noise(z[size:])
+        variance = 1 / (1 + sharpness * _data("curvature", size))
+        u = variance * sharpness * _data("pull", size) + pt.sqrt(variance) * z[:size]
+        pm.Potential("prior", (pm.logp(pm.Normal.dist(0, 1), u) + pt.log(variance) / 2).sum())
+        _observe(u, size, sigma, nu)
+        pm.Deterministic("parameters", pt.concatenate([u, pt.stack([sigma, nu])]))
+    return model
+
+
+def _normal_pair(
+    precision: tuple[Tensor, ...], pull: tuple[Tensor, Tensor], z1: Tensor, z2: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Two unit normals mapped onto N(precision^-1 pull, precision^-1), and the log Jacobian."""
+    p11, p12, p22 = precision
+    rest = p22 - p12 * p12 / p11
+    second = (pull[1] - p12 * pull[0] / p11) / rest + z2 / pt.sqrt(rest)
+    first = (pull[0] - p12 * second) / p11 + z1 / pt.sqrt(p11)
+    return first, second, -pt.log(p11 * rest) / 2
+
+
+def by_metallicity(groups: int) -> pm.Model:
+    """(m0 + dm[g]) + (a + da[g]) x, with half-Cauchy scales tau_m and tau_a on dm and da.
+
+    Given the scales, the rest is nearly normal, so it is drawn from that normal. This is centred
+    for a group with many stars and non-centred for one with few, and has no funnel for either.
+    """
+    with pm.Model(check_bounds=False) as model:
+        z = pm.Flat("z", shape=2 * groups + 6)
+        sigma, nu, sharpness = _noise(z[:2])
+        prior = _data("group_prior", 5)
+        m0_mean, a_mean, m0_sd, a_sd, scale = (prior[i] for i in range(5))
+        tau_m, tau_a = scale * pt.exp(z[2]), scale * pt.exp(z[3])
+        # Each group's likelihood: a 2 x 2 curvature in (intercept, slope), and a pull.
+        h11, h12, h22, g1, g2 = (
+            sharpness * _data(name, groups) for name in ("h11", "h12", "h22", "g1", "g2")
+        )
+        tm, ta = tau_m**-2, tau_a**-2
+        p11, p22 = h11 + tm, h22 + ta
+        det = p11 * p22 - h12 * h12
+        # What the groups say about (m0, a) once their own offsets are integrated out.
+        m0, a, jacobian = _normal_pair(
+            (
+                m0_sd**-2 + (tm * (p22 * h11 - h12 * h12) / det).sum(),
+                (tm * ta * h12 / det).sum(),
+                a_sd**-2 + (ta * (p11 * h22 - h12 * h12) / det).sum(),
+            ),
+            (
+                m0_mean / m0_sd**2 + (tm * (p22 * g1 - h12 * g2) / det).sum(),
+                a_mean / a_sd**2 + (ta * (p11 * g2 - h12 * g1) / det).sum(),
+            ),
+            z[4],
+            z[5],
+        )
+        pull = (g1 - h11 * m0 - h12 * a, g2 - h12 * m0 - h22 * a)
+        dm, da, jacobians = _normal_pair((p11, h12, p22), pull, z[6 : 6 + groups], z[6 + groups :])
+        pm.Potential(
+            "prior",
+            pm.logp(pm.Normal.dist(m0_mean, m0_sd), m0)
+            + pm.logp(pm.Normal.dist(a_mean, a_sd), a)
+            + pm.logp(pm.HalfCauchy.dist(scale), tau_m)
+            + pm.logp(pm.HalfCauchy.dist(scale), tau_a)
+            + (pm.logp(pm.Normal.dist(0, tau_m), dm) + pm.logp(pm.Normal.dist(0, tau_a), da)).sum(),
+        )
+        pm.Potential("jacobian", jacobian + jacobians.sum() + z[2] + z[3])
+        _observe(pt.concatenate([m0 + dm, a + da]), 2 * groups, sigma, nu)
+        shared = pt.stack([m0, a, tau_m, tau_a, sigma, nu])
+        pm.Deterministic("parameters", pt.concatenate([dm, da, shared]))
+    return model

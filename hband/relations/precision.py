@@ -1,0 +1,57 @@
+"""Precision curves: the width of the 95% HDI against the value that a line predicts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from hband.relations.fit import Fit
+from hband.relations.predict import predict
+from hband.rounding import parameter, scatter
+from hband.sampling.posterior import hdi
+
+DEFAULT_SPLIT = {"teff": 4000.0, "feh": -0.3}
+_POINTS = 40
+
+
+@dataclass(frozen=True)
+class PrecisionCurve:
+    line: str
+    predicted: np.ndarray
+    width: np.ndarray
+
+
+@lru_cache(maxsize=128)
+def precision_curve(fit: Fit, *, one_star: bool, ew_error: float = 0.0) -> PrecisionCurve:
+    """Over the line's calibrated range.
+
+    The paper's width is that of the mean relation at exact EWs, and is no star's error.
+    `one_star` adds the stars' scatter and `ew_error` (angstrom).
+    """
+    ews = np.linspace(*fit.ew_range(), _POINTS)
+    if one_star:
+        errors = np.full((_POINTS, 1, 1), ew_error)
+        predicted, lo, hi = predict(fit, ews, errors, np.zeros(_POINTS, dtype=int))
+    else:
+        draws = fit.mean_draws(ews)
+        predicted, (lo, hi) = draws.mean(axis=1), hdi(draws)
+    return PrecisionCurve(fit.settings.lines[0], predicted, hi - lo)
+
+
+def ranked(curves: Sequence[PrecisionCurve]) -> list[PrecisionCurve]:
+    return sorted(curves, key=lambda curve: float(np.median(curve.width)))
+
+
+def best_lines(curves: Sequence[PrecisionCurve], target: str, split: float) -> str:
+    """Which lines are most precise on either side of `split`, by median width."""
+    sentences = []
+    for side, sign in (("Above", 1), ("Below", -1)):
+        inside = {c.line: c.width[sign * (c.predicted - split) > 0] for c in curves}
+        widths = sorted((np.median(w), line) for line, w in inside.items() if w.size >= 3)
+        listed = ", ".join(f"{line} ({scatter(target, width)})" for width, line in widths[:3])
+        where = f"{side} {parameter(target, split)}"
+        sentences.append(
+            f"{where} the most precise: {listed}." if listed else f"{where} no line is calibrated."
+        )
+    return " ".join(sentences)

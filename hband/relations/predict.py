@@ -1,0 +1,85 @@
+"""One star's value from a relation: its EW errors, the stars' scatter and the fit's own error."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from hband.relations.fit import Fit
+from hband.sampling.posterior import HDI_PROBABILITY, hdi
+
+_DRAWS = 8000
+_BLOCK = 256
+# Three-point Gauss-Hermite is exact for the mean of these polynomials.
+_NODES = np.array([-np.sqrt(3), 0, np.sqrt(3)])
+_NODE_WEIGHTS = np.array([1, 4, 1]) / 6
+
+
+def predict(fit: Fit, ews: np.ndarray, errors: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """(3, stars): the mean and the 95% predictive HDI, from EWs shaped (stars, lines).
+
+    `errors` is the Cholesky factor of each star's EW covariance. A `group` of -1 is unknown.
+    """
+    result = np.empty((3, len(ews)))
+    skewed = group < 0
+    sigma = np.median(fit.draws("sigma"))
+    spreads, half_widths = _half_widths(fit)
+    offsets = np.stack(np.meshgrid(*[_NODES] * ews.shape[1]), -1).reshape(-1, ews.shape[1])
+    weights = np.prod(np.meshgrid(*[_NODE_WEIGHTS] * ews.shape[1]), axis=0).ravel()
+    for index, coefficients in enumerate(fit.coefficients):
+        rows = np.flatnonzero(group == index)
+        moved = ews[rows, None] + offsets @ errors[rows].transpose(0, 2, 1)
+        terms = fit.settings.terms(moved)
+        values = terms @ coefficients.mean(axis=0)
+        mean, centre = values @ weights, terms[:, weights.size // 2]
+        from_fit = ((centre @ np.cov(coefficients.T)) * centre).sum(axis=1)
+        from_ews = (values - mean[:, None]) ** 2 @ weights
+        linear = (((values * weights) @ offsets) ** 2).sum(axis=1)
+        spread = np.sqrt(from_fit + from_ews)
+        half = np.interp(spread, spreads, half_widths)
+        result[:, rows] = mean, mean - half, mean + half
+        total = sigma**2 + from_fit + from_ews
+        # Symmetry holds unless the relation bends within the EW's error, or few stars fix it.
+        skewed[rows] = (from_ews - linear > 0.02 * total) | (spread > spreads[-1])
+        skewed[rows] |= (from_fit > 0.2 * total) & (len(fit.stars) < 40)
+    rows = np.flatnonzero(skewed)
+    for start in range(0, rows.size, _BLOCK):
+        block = rows[start : start + _BLOCK]
+        result[:, block] = _simulate(fit, ews[block], errors[block], group[block])
+    return result
+
+
+@lru_cache(maxsize=8)
+def _half_widths(fit: Fit) -> tuple[np.ndarray, np.ndarray]:
+    """Half the HDI of the scatter plus a normal error, for a ladder of that error's sd."""
+    from scipy.special import ndtr, stdtrit
+
+    sigma = np.median(fit.draws("sigma"))
+    spreads = sigma * np.append(1e-3, np.geomspace(0.03, 300, 40))
+    # Evenly spaced quantiles of each of a few hundred draws stand in for random scatter.
+    step = max(fit.diagnostics.draws // 200, 1)
+    sigmas, nus = fit.draws("sigma")[::step, None], fit.nu[::step, None]
+    levels = (np.arange(sigmas.size * 20).reshape(20, -1).T + 0.5) / (sigmas.size * 40) + 0.5
+    scatter = (sigmas * stdtrit(nus, levels)).ravel()
+    half = 1.96 * np.hypot(spreads, np.quantile(scatter, HDI_PROBABILITY) / 1.96)
+    lo, hi = 0.85 * half, 1.2 * half
+    for _ in range(9):
+        half = (lo + hi) / 2
+        inside = ndtr((half[:, None] - scatter) / spreads[:, None])
+        inside -= ndtr((-half[:, None] - scatter) / spreads[:, None])
+        short = inside.mean(axis=1) < HDI_PROBABILITY
+        lo, hi = np.where(short, half, lo), np.where(short, hi, half)
+    return spreads, (lo + hi) / 2
+
+
+def _simulate(fit: Fit, ews: np.ndarray, errors: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """The same by brute force. Every star meets the same random numbers, whatever its row."""
+    random = np.random.default_rng(0)
+    draw = random.integers(fit.diagnostics.draws, size=_DRAWS)
+    scatter = fit.draws("sigma")[draw] * random.standard_t(fit.nu[draw])
+    moved = ews[:, None] + random.standard_normal((_DRAWS, ews.shape[1])) @ errors.transpose(
+        0, 2, 1
+    )
+    # A star of unknown metallicity is like any of the calibrators.
+    groups = np.where(group[:, None] < 0, random.choice(fit.groups, _DRAWS), group[:, None])
+    values = np.einsum("sdt,sdt->sd", fit.settings.terms(moved), fit.coefficients[groups, draw])
+    return np.array([values.mean(axis=1), *hdi(values + scatter)])

@@ -1,0 +1,113 @@
+"""Feed a problem to its compiled model and sample it."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import polygamma
+
+from hband.fitted import Problem
+from hband.progress import Progress, silent
+from hband.relations.fit import Fit
+from hband.relations.peak import GAUSSIAN_NU, Peak
+from hband.relations.scores import normal_prior, posterior_peak
+from hband.relations.settings import LETTERS, Relation, design
+from hband.sampling.compiled import compiled_model
+from hband.sampling.nuts import run_nuts
+from hband.sampling.posterior import Diagnostics
+
+_MODELS = "hband.relations.model"
+_USUAL_GROUPS = 3
+Draws = tuple[dict[str, np.ndarray], dict[str, np.ndarray]]
+
+
+def polynomial_model() -> Any:
+    return compiled_model(_MODELS, "polynomial", len(LETTERS))
+
+
+def sample_relation(problem: Problem[Relation], progress: Progress = silent) -> Fit:
+    relation = problem.settings
+    terms, y = design(problem)
+    peak = posterior_peak(relation, terms, y)
+    sample = _sample_groups if relation.group_edges else _sample_polynomial
+    posterior, statistics = sample(relation, terms, y, peak, progress)
+    if relation.likelihood == "normal":
+        del posterior["nu"]
+    everything = np.concatenate([np.atleast_3d(draws) for draws in posterior.values()], axis=2)
+    return Fit(problem, posterior, statistics, Diagnostics.of(everything, statistics["diverging"]))
+
+
+def _information(peak: Peak) -> np.ndarray:
+    """Each star's weight in the likelihood's curvature with respect to the mean."""
+    return peak.weights * (peak.nu + 1) / (peak.nu + 3) / peak.sigma**2
+
+
+def _noise_data(relation: Relation, peak: Peak) -> dict[str, Any]:
+    """Centre and scale log sigma and log nu by their Fisher information (Lange et al. 1989)."""
+    priors, robust, nu = relation.priors, relation.likelihood == "student", peak.nu
+    count = max(peak.weights.size - len(relation.powers), 2)
+    mixed = -2 * nu / ((nu + 1) * (nu + 3))
+    tails = (polygamma(1, nu / 2) - polygamma(1, (nu + 1) / 2)) / 4
+    tails -= (nu + 5) / (2 * nu * (nu + 1) * (nu + 3))
+    information = count * np.array([[2 * nu / (nu + 3), mixed], [mixed, nu * nu * tails]])
+    if not robust:  # nu is then drawn from its prior and not used
+        information, nu = np.diag([2.0 * count, 0.0]), priors.nu_shape / priors.nu_rate
+    information += np.diag([0.5, priors.nu_rate * nu])
+    root = np.linalg.inv(np.linalg.cholesky(information)).T
+    return {
+        "noise_peak": np.log([peak.sigma, nu]),
+        "noise_root": root[np.triu_indices(2)],
+        "noise_prior": [priors.sigma_scale, priors.nu_shape, priors.nu_rate, robust, GAUSSIAN_NU],
+    }
+
+
+def _padded(values: np.ndarray, size: int) -> np.ndarray:
+    result = np.zeros((size, *values.shape[1:]))
+    result[: len(values)] = values
+    return result
+
+
+def _sample_polynomial(
+    relation: Relation, terms: np.ndarray, y: np.ndarray, peak: Peak, progress: Progress
+) -> Draws:
+    prior, weight, size = normal_prior(relation), _information(peak), len(LETTERS)
+    _, scales, axes = np.linalg.svd(
+        np.sqrt(weight)[:, None] * terms @ prior.root, full_matrices=False
+    )
+    to_coefficients = prior.root @ axes.T
+    rotated, centred = (terms @ to_coefficients).T, y - terms @ prior.mean
+    model = polynomial_model().with_data(
+        terms=_padded(rotated, size),
+        y=centred,
+        curvature=_padded(scales**2, size),
+        pull=_padded(rotated @ (weight * centred), size),
+        **_noise_data(relation, peak),
+    )
+    draws, statistics = run_nuts(model, relation.sampler, progress)
+    coefficients = prior.mean + draws[..., : scales.size] @ to_coefficients.T
+    posterior = dict(zip(relation.letters, np.moveaxis(coefficients, -1, 0), strict=True))
+    return posterior | {"sigma": draws[..., -2], "nu": draws[..., -1]}, statistics
+
+
+def _sample_groups(
+    relation: Relation, terms: np.ndarray, y: np.ndarray, peak: Peak, progress: Progress
+) -> Draws:
+    count = len(relation.group_names)
+    size = max(count, _USUAL_GROUPS)  # a spare, empty group changes nothing and saves a compile
+    ones, x = _padded(terms[:, 0::2].T, size), _padded(terms[:, 1::2].T, size)
+    weight = _information(peak)
+    model = compiled_model(_MODELS, "by_metallicity", size).with_data(
+        terms=np.concatenate([ones, x]),
+        y=y,
+        h11=ones @ weight,
+        h12=x @ weight,
+        h22=x**2 @ weight,
+        g1=ones @ (weight * y),
+        g2=x @ (weight * y),
+        group_prior=[*np.concatenate(relation.coefficient_prior()), relation.priors.group_scale],
+        **_noise_data(relation, peak),
+    )
+    draws, statistics = run_nuts(model, relation.sampler, progress, target_accept=0.9)
+    m0, a, tau_m, tau_a, sigma, nu = np.moveaxis(draws[..., 2 * size :], -1, 0)
+    offsets = {"dm": draws[..., :count], "da": draws[..., size : size + count]}
+    scales = {"tau_m": tau_m, "tau_a": tau_a, "sigma": sigma, "nu": nu}
+    return {"m0": m0, "a": a, **offsets, **scales}, statistics

@@ -1,0 +1,1 @@
+"""Running PyMC models fast, and what to make of their draws. PyMC is imported only to compile."""

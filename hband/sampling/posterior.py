@@ -1,0 +1,55 @@
+"""Highest-density intervals and convergence checks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+HDI_PROBABILITY = 0.95
+MAX_R_HAT = 1.01
+MIN_ESS = 400
+MAX_DIVERGENT_SHARE = 0.001
+
+
+def hdi(draws: np.ndarray, probability: float = HDI_PROBABILITY) -> tuple[np.ndarray, np.ndarray]:
+    """The narrowest interval holding that share of the draws, along the last axis."""
+    ordered = np.sort(draws, axis=-1)
+    inside = int(probability * ordered.shape[-1])
+    first = np.argmin(ordered[..., inside:] - ordered[..., :-inside], axis=-1)[..., None]
+    lo, hi = (np.take_along_axis(ordered, i, -1)[..., 0] for i in (first, first + inside))
+    return lo, hi
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    r_hat_max: float
+    ess_min: float  # the least of bulk and tail, over all parameters
+    divergences: int
+    draws: int
+
+    @classmethod
+    def of(cls, parameters: np.ndarray, diverging: np.ndarray) -> "Diagnostics":
+        """From draws shaped (chain, draw, parameter)."""
+        from arviz_stats.base import array_stats
+
+        axes = {"chain_axis": 0, "draw_axis": 1}
+        with np.errstate(all="ignore"):
+            r_hat = array_stats.rhat(parameters, **axes)
+            bulk = array_stats.ess(parameters, method="bulk", **axes)
+            tail = array_stats.ess(parameters, method="tail", prob=(0.05, 0.95), **axes)
+        return cls(
+            float(np.max(np.nan_to_num(r_hat, nan=99.0, posinf=99.0))),
+            float(np.min(np.nan_to_num([bulk, tail]))),
+            int(diverging.sum()),
+            diverging.size,
+        )
+
+    @property
+    def warning(self) -> str:
+        """What to say wherever the fit is shown or used; empty if it converged."""
+        faults = {
+            f"R-hat {self.r_hat_max:.3f}": self.r_hat_max > MAX_R_HAT,
+            f"ESS {self.ess_min:.0f}": self.ess_min < MIN_ESS,
+            f"{self.divergences} divergences": self.divergences > MAX_DIVERGENT_SHARE * self.draws,
+        }
+        found = [text for text, failed in faults.items() if failed]
+        return f"the fit did not converge ({', '.join(found)})" if found else ""

@@ -1,0 +1,1 @@
+"""From a spectrum file to equivalent widths: read, shift to rest, smooth, measure."""

@@ -1,0 +1,87 @@
+"""A spectrum as observed, with what is known about its frame and resolution."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from hband import limits
+from hband.errors import HbandError, Question
+
+ANGSTROMS_IN = {"um": 1e4, "nm": 10.0, "A": 1.0, "m": 1e10}
+MEDIA = ("vacuum", "air")
+_UNIT_SPELLINGS = {
+    "um": r"[uµμ]m|microns?|micromet(er|re)s?",
+    "nm": r"nm|nanomet(er|re)s?",
+    "A": r"a|aa|å|ang|angs|[aå]ngstr[oö]e?ms?|0\.1 ?nm",
+    "m": r"m|met(er|re)s?",
+}
+_H_BAND = (14900.0, 17200.0)
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """Pixels in any order. Flux that is NaN or zero marks a bad pixel.
+
+    `wavelength` is in angstrom. `medium`, `resolving_power` and `rv` (km/s, positive receding)
+    are None where unknown; `rv` is 0 for a spectrum known to be at rest.
+    """
+
+    wavelength: np.ndarray
+    flux: np.ndarray
+    error: np.ndarray | None = None
+    resolving_power: float | None = None
+    medium: str | None = None
+    rv: float | None = None
+    file: str = ""
+    star: str = ""
+    source: str = ""
+    unit: str = "A"  # of the wavelengths in the file
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name in ("wavelength", "flux", "error"):
+            if (values := getattr(self, name)) is not None:
+                object.__setattr__(self, name, np.asarray(values, dtype=float))
+                if np.shape(values) != np.shape(self.wavelength) or np.ndim(values) != 1:
+                    raise HbandError(f"{self.label} needs one {name} for each wavelength.")
+        check_pixels(self.label, self.wavelength.size)
+        if self.medium not in (None, *MEDIA):
+            raise HbandError(f"The medium is air or vacuum, not {self.medium}.")
+        if self.resolving_power is not None and not 50 <= self.resolving_power <= 1e7:
+            raise HbandError(f"A resolving power of {self.resolving_power:g} is not plausible.")
+        if self.rv is not None and not abs(self.rv) <= 1e5:
+            raise HbandError(f"A radial velocity of {self.rv:g} km/s is not plausible.")
+
+    @property
+    def label(self) -> str:
+        return self.file or "The spectrum"
+
+
+def check_pixels(name: str, count: int) -> None:
+    limits.refuse_beyond(limits.SPECTRUM_PIXELS, count, name, "pixels")
+
+
+def wavelength_unit(name: str, wavelength: np.ndarray, declared: str) -> str:
+    """The declared unit, or else the only one that puts these wavelengths in the H band."""
+    for unit, spelling in _UNIT_SPELLINGS.items():
+        if re.fullmatch(spelling, declared.strip().lower()):
+            return unit
+    fitting = [
+        unit
+        for unit, scale in ANGSTROMS_IN.items()
+        if np.count_nonzero((wavelength > _H_BAND[0] / scale) & (wavelength < _H_BAND[1] / scale))
+    ]
+    if not fitting:
+        raise HbandError(f"{name} has no wavelengths in the H band (1.49-1.72 um) in um, nm or A.")
+    if len(fitting) > 1:
+        raise Question(f"{name} does not give its wavelength unit.", "wavelength_unit", fitting)
+    return fitting[0]
+
+
+def air_to_vacuum(wavelength: np.ndarray) -> np.ndarray:
+    """Standard air, with the refractive index of Ciddor 1996 (Appl. Opt. 35, 1566)."""
+    wavenumber2 = (1e4 / wavelength) ** 2
+    return wavelength * (
+        1 + 0.05792105 / (238.0185 - wavenumber2) + 0.00167917 / (57.362 - wavenumber2)
+    )

@@ -1,0 +1,90 @@
+"""Radial velocity by cross-correlation with templates made from APOGEE giants."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from hband.lines import RESOLVING_POWER
+from hband.spectra.cells import LIGHT_SPEED, Cells
+
+TEMPLATE_FILE = Path(__file__).with_name("templates.csv")
+STEP = 30.0  # km/s between points of the grid
+GRID = 15000 * np.exp(np.arange(1300) * STEP / LIGHT_SPEED)
+_MAX_LAG = 35  # steps: the search reaches about 1000 km/s either way
+_CONTINUUM = np.exp(-0.5 * (np.arange(-80, 81) / 25) ** 2)  # the running mean's kernel
+# Templates differ from any one star, which leaves this much even without noise.
+_MISMATCH = 3.0  # km/s
+
+
+@dataclass(frozen=True)
+class Velocity:
+    """km/s. `doubt` says why the peak cannot be trusted, and is empty if it can."""
+
+    value: float
+    error: float
+    doubt: str = ""
+
+
+def on_grid(cells: Cells, flux: np.ndarray) -> np.ndarray:
+    """Flux on GRID, NaN in gaps."""
+    covered = cells.coverage(GRID * (1 - 2e-4), GRID * (1 + 2e-4)) > 0.5
+    return np.where(covered, np.interp(GRID, cells.centre, flux), np.nan)
+
+
+def _lines_only(flux: np.ndarray) -> np.ndarray:
+    """Relative departures from a running mean, so that the continuum's shape does not count."""
+    good = np.isfinite(flux)
+    total, weight = (
+        np.convolve(x, _CONTINUUM, "same") for x in (np.where(good, flux, 0), good * 1.0)
+    )
+    return np.asarray(flux * weight / np.where(total > 0, total, np.nan) - 1)
+
+
+@cache
+def _shifted_templates() -> tuple[np.ndarray, np.ndarray]:
+    """Line patterns and where they exist, each (templates, lags, grid)."""
+    templates = np.genfromtxt(TEMPLATE_FILE, delimiter=",", comments="#")[1:, 1:].T
+    padded = np.pad(
+        list(map(_lines_only, templates)), ((0, 0), (_MAX_LAG,) * 2), constant_values=np.nan
+    )
+    shifted = np.lib.stride_tricks.sliding_window_view(padded, GRID.size, axis=1)[:, ::-1]
+    return np.nan_to_num(shifted), np.isfinite(shifted) * 1.0
+
+
+def measure_velocity(cells: Cells, smoothed: np.ndarray) -> Velocity:
+    """The shift of a spectrum that has been smoothed to R = 1200."""
+    signal = _lines_only(on_grid(cells, smoothed))
+    good = np.isfinite(signal)
+    if good.sum() < 150:
+        return Velocity(0.0, np.inf, "too little of the H band to measure it")
+    noise = np.interp(GRID, cells.centre, cells.variance * cells.covered)
+    weight = good / np.maximum(noise / max(np.median(noise[good]), 1e-30), 1)
+    # A cosmic ray or a sky residual must not outvote the lines.
+    reach = 4 * np.percentile(np.abs(signal[good]), 80)
+    signal = np.clip(np.nan_to_num(signal), -reach, reach)
+
+    lines, exists = _shifted_templates()
+    power = np.einsum("tlg,tlg,g->tl", lines, lines, weight) * (exists @ (weight * signal**2))
+    correlation = (lines @ (weight * signal)) / np.sqrt(power + 1e-30)
+    template, lag = np.unravel_index(np.argmax(correlation), correlation.shape)
+    curve = correlation[template]
+    if reach < 1e-6 or not 0 < lag < 2 * _MAX_LAG:
+        return Velocity(0.0, np.inf, "no cross-correlation peak within 1000 km/s")
+    left, peak, right = curve[lag - 1 : lag + 2]
+    bend = max(2 * peak - left - right, 1e-9)
+    value = LIGHT_SPEED * np.expm1(
+        (lag - _MAX_LAG + (right - left) / (2 * bend)) * STEP / LIGHT_SPEED
+    )
+
+    # Zucker 2003 (MNRAS 342, 1291), counting resolution elements and not grid points.
+    elements = (exists[template, lag] @ weight) * STEP / (LIGHT_SPEED / RESOLVING_POWER)
+    error = STEP * np.sqrt(max(1 - peak**2, 0) / (max(elements, 1) * max(peak, 1e-3) * bend))
+    rival = np.max(curve[np.abs(np.arange(curve.size) - lag) > 10])
+    doubt = ""
+    if peak * np.sqrt(elements) < 4.2 or error > 40:
+        doubt = f"weak cross-correlation peak ({peak:.2f})"
+    elif rival > 0.8 * peak:
+        doubt = "two cross-correlation peaks of like height"
+    return Velocity(float(value), float(np.hypot(error, _MISMATCH)), doubt)
