@@ -14,7 +14,7 @@ PAGES = {
     "learn": ("Learn", "school"),
 }
 
-st.set_page_config("hband", ":material/flare:", layout="wide")
+st.set_page_config("hband", "🌟", layout="wide")
 pages = [
     st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:")
     for name, (title, icon) in PAGES.items()

@@ -12,6 +12,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from hband import limits
+from hband.catalog.columns import role_of
 from hband.catalog.ew_errors import EwErrors, numbers_or_blank
 from hband.catalog.read import as_catalog, recipes_in
 from hband.catalog.select import LABELS
@@ -22,6 +23,7 @@ from hband.fitting import AnyFit, default_calibration, load_fit
 from hband.joint.doubts import doubts, uninformed
 from hband.joint.fit import JointFit
 from hband.joint.invert import Stars, invert
+from hband.lines import BANDS
 from hband.mixed_input import read_stars
 from hband.progress import Progress, silent
 from hband.relations.fit import Fit
@@ -60,7 +62,7 @@ def estimate(
         if isinstance(fit, str | os.PathLike)
         else fit
     )
-    table = _with_known(_as_table(stars, model), {"teff": teff, "feh": feh})
+    table = as_stars(stars, model, teff=teff, feh=feh)
     limits.refuse_beyond(limits.TABLE_ROWS, len(table), "The table", "rows")
     lines = list(model.settings.lines)
     absent = [line for line in lines if line not in table]
@@ -113,6 +115,11 @@ def _pair(given: Any) -> tuple[float, float]:
     return (given[0], given[1]) if isinstance(given, tuple | list) else (given, np.nan)
 
 
+def as_stars(stars: Any, model: AnyFit, **known: Known) -> pd.DataFrame:
+    """Anything that `estimate` takes, as a table."""
+    return _with_known(_as_table(stars, model), known)
+
+
 def _as_table(stars: Any, model: AnyFit) -> pd.DataFrame:
     if isinstance(stars, str | Path | Spectrum):
         return read_stars(
@@ -120,6 +127,9 @@ def _as_table(stars: Any, model: AnyFit) -> pd.DataFrame:
         )
     if isinstance(stars, Mapping):
         pairs = {name: _pair(given) for name, given in stars.items()}
+        lines = (*BANDS, *model.settings.lines)
+        if unknown := [name for name in pairs if not role_of(name, lines)]:
+            raise HbandError(f"There is no line {unknown[0]}; the fit has {', '.join(model.settings.lines)}.")
         row = {name: value for name, (value, _) in pairs.items()}
         errors = {f"{name}_err": error for name, (_, error) in pairs.items() if np.isfinite(error)}
         stars = pd.DataFrame([{"star": "star", **row, **errors}])

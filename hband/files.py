@@ -68,15 +68,22 @@ def open_zip(name: str, data: bytes) -> zipfile.ZipFile:
     return archive
 
 
-def gather(sources: "Iterable[File | PathLike]") -> list[File]:
-    """Every data file in these files, folders and zip archives, in order."""
-    return [file for source in sources for file in _expand(source)]
+def gather(
+    sources: "Iterable[File | PathLike]", besides: Iterable[PathLike | None] = ()
+) -> list[File]:
+    """Every data file in these files, folders and zip archives, in order.
+
+    A folder's files that are named in `besides` have another use, and are passed over.
+    """
+    taken = {Path(path).resolve() for path in besides if path}
+    return [file for source in sources for file in _expand(source, taken)]
 
 
-def _expand(source: "File | PathLike") -> Iterator[File]:
+def _expand(source: "File | PathLike", taken: set[Path]) -> Iterator[File]:
     if not isinstance(source, File) and Path(source).is_dir():
         root = Path(source)
         paths = [p for p in sorted(root.rglob("*")) if _is_data(p.relative_to(root).as_posix())]
+        paths = [path for path in paths if not taken or path.resolve() not in taken]
         if not paths:
             raise HbandError(f"The folder {root} holds no spectra or tables.")
         yield from gather(path for path in paths if path.is_file())

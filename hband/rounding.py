@@ -32,5 +32,9 @@ def parameter(target: str, value: float, *, unit: bool = True) -> str:
     return f"{round(value, 2) + 0.0:+.2f}".replace("-", "−") + (" dex" if unit else "")
 
 
+def parameter_interval(target: str, lo: float, hi: float) -> str:
+    return f"{parameter(target, lo, unit=False)} to {parameter(target, hi)}" if lo <= hi else ""
+
+
 def scatter(target: str, value: float) -> str:
     return f"{value:.0f} K" if target == "teff" else f"{value:.2f} dex"

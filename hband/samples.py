@@ -1,5 +1,6 @@
 """Where the dashboard's files and the sample data are, in a checkout or an installed wheel."""
 
+import re
 from functools import cache
 from pathlib import Path
 
@@ -11,12 +12,27 @@ _PACKAGE = Path(__file__).parent
 SITE = _PACKAGE / "site" if (_PACKAGE / "site").is_dir() else _PACKAGE.parent
 DATA = SITE / "sample_data"
 CATALOG = DATA / "giants.csv"
+OTHERS = DATA / "not_giants.csv"
 FITS = DATA / "fits"
 JOINT = DATA / "joint.nc"
 SPECTRA = DATA / "spectra"
+ARCTURUS = "HD124897"
+BENCHMARKS = {ARCTURUS: "Arcturus (HD 124897)", "HD122563": "HD 122563"}
 
 
 @cache
 def sample_catalog() -> pd.DataFrame:
     """The 458 real giants that ship with hband. Copy it before changing it."""
     return read_catalog(CATALOG)
+
+
+@cache
+def star_names() -> dict[str, str]:
+    """The catalog's name for each sample star, by every spelling that a user may search for."""
+    stars = sample_catalog()[["star", "cluster"]].fillna("").itertuples(index=False)
+    spelled = {
+        re.sub(r"^HD0*(\d+)", r"HD \1", star) + (f" in {cluster}" if cluster else ""): star
+        for star, cluster in stars
+        if star not in BENCHMARKS
+    }
+    return {title: star for star, title in BENCHMARKS.items()} | spelled

@@ -1,6 +1,7 @@
 """Which stars of a catalog a fit uses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,6 +39,16 @@ class Cuts:
     def ranges(self) -> dict[str, Range]:
         spans = {name: getattr(self, f"{name}_range") for name in LABELS}
         return {name: span for name, span in spans.items() if span}
+
+    def within(self, other: "Cuts") -> "Cuts":
+        """These cuts, narrowed to the ranges of `other`."""
+        spans: dict[str, Any] = {}
+        for name, (lo, hi) in other.ranges.items():
+            own = self.ranges.get(name, (lo, hi))
+            spans[f"{name}_range"] = max(lo, own[0]), min(hi, own[1])
+            if own[0] > hi or own[1] < lo:
+                raise HbandError(f"No star is both within the cuts and within {other}.")
+        return replace(self, **spans)
 
     def keeps(self, catalog: pd.DataFrame) -> np.ndarray:
         keep = np.ones(len(catalog), dtype=bool)

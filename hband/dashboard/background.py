@@ -1,5 +1,7 @@
 """A session's background jobs: ask for a result, and show progress until it is there."""
 
+import importlib
+import secrets
 import threading
 from collections.abc import Sequence
 from functools import cache, partial
@@ -11,14 +13,17 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from hband.dashboard.jobs import Job, Lane, Task
 from hband.dashboard.text import escaped
+from hband.dashboard.widgets import remembered
+from hband.files import File
 from hband.fitted import Problem
 from hband.fitting import ready_made, solve
 from hband.joint.settings import Joint
-from hband.progress import Progress
+from hband.progress import Progress, silent
 
 # Fits of more stars than this wait for a click, and queue apart from the quick ones.
 QUICK_STARS = 3000
-_RESULTS_KEPT = 48
+_BULKY_BYTES = 3_000_000
+_RESULTS_KEPT = 40
 _SERVER = "server"
 _lock = threading.Lock()
 
@@ -41,16 +46,17 @@ def _submit(owner: str, task: Task, quick: bool) -> Job:
         return _lane(quick).submit(owner, task)
 
 
-def _compile(progress: Progress) -> None:
-    from hband.relations.sample import polynomial_model
+def _compile(groups: bool, progress: Progress) -> None:
+    from hband.relations import sample
 
-    polynomial_model()
+    sample.groups_model() if groups else sample.polynomial_model()
+    importlib.import_module("arviz_stats.base")
 
 
 @cache
-def warm_up() -> None:
-    """Have the model ready before anyone's first fit."""
-    _submit(_SERVER, _compile, True)
+def warm_up(*, groups: bool = False) -> None:
+    """Have a model ready before anyone's first fit. The slow one compiles out of others' way."""
+    _submit(_SERVER, partial(_compile, groups), not groups)
 
 
 def _jobs() -> dict[str, Job]:
@@ -61,7 +67,7 @@ def _jobs() -> dict[str, Job]:
 def request(
     key: str, task: Task, *, start: bool, quick: bool = True, again: bool = False
 ) -> Job | None:
-    """This session's job under `key`. `start` begins it if there is none; `again` retries a failed one."""
+    """This session's job under `key`. `start` begins it if need be; `again` retries it too."""
     jobs = _jobs()
     job = jobs.pop(key, None)
     if (job is None and (start or again)) or (job and job.error and again):
@@ -95,7 +101,7 @@ def fit_job(problem: Problem[Any], *, start: bool, again: bool = False) -> Job |
     return request(problem.key, task, start=start and quick, quick=quick, again=again)
 
 
-def follow(slot: str, jobs: Sequence[Job | None], what: str, *, wait: float = 0.7) -> list[Any]:
+def follow(slot: str, jobs: Sequence[Job | None], what: str, *, wait: float = 0.7, cancel: bool = True) -> list[Any]:
     """The results so far, with progress and Cancel while any are missing.
 
     Quick jobs that this `slot` asked for before and no longer wants are dropped from the queue.
@@ -114,26 +120,59 @@ def follow(slot: str, jobs: Sequence[Job | None], what: str, *, wait: float = 0.
         pending[-1].finished.wait(wait if len(pending) <= 3 else 0)
     done = [job for job in asked if job.finished.is_set()]
     if len(done) < len(asked):
-        _progress(slot, asked, len(done), what)
+        _progress(slot, asked, len(done), what, cancel)
     for message in dict.fromkeys(job.error for job in done if job.error):
         (st.info if message == "Cancelled." else st.error)(escaped(message))
     return [job.result for job in done if not job.error]
 
 
+def token() -> str:
+    return secrets.token_hex(6)
+
+
+def is_bulky(files: list[File]) -> bool:
+    return len(files) > 20 or any(x.name.lower().endswith((".zip", ".gz")) for x in files) or sum(len(x.fetch()) for x in files) > _BULKY_BYTES
+
+
+def computed(
+    slot: str, inputs: object, task: Task, what: str, *, heavy: bool = True, start: bool = True, again: bool = False
+) -> Any:
+    """The task's result for these inputs, or None while heavy work is under way or not begun.
+
+    A slot holds one result, so new inputs end the job of the old.
+    """
+
+    def renew() -> Any:
+        if earlier := _jobs().pop(slot, None):
+            earlier.cancel()
+        return task(silent) if not heavy else ""
+
+    result = remembered(f"computed_{slot}", (inputs, heavy), renew)
+    if not heavy:
+        return result
+    job = request(slot, task, start=start, quick=False, again=again)
+    done = follow(slot, [job], what)
+    if job and job.cancelled and st.button("Start again", f"again_{slot}"):
+        del _jobs()[slot]
+        request(slot, task, start=True, quick=False)
+        st.rerun()
+    return done[0] if done else None
+
+
 @st.fragment(run_every=0.4)
-def _progress(slot: str, jobs: list[Job], shown: int, what: str) -> None:
+def _progress(slot: str, jobs: list[Job], shown: int, what: str, cancel: bool) -> None:
     if sum(job.finished.is_set() for job in jobs) > shown:
         st.rerun()
     fraction = sum(1.0 if job.finished.is_set() else job.fraction for job in jobs) / len(jobs)
     if fraction:
         text = f"{what}: {fraction:.0%}"
     elif any(job.started for job in jobs):
-        text = f"{what}: starting. The first fit of its kind on a computer compiles for up to a minute."
+        text = f"{what}: starting. A model compiles once on each computer, in a minute or so."
     else:
         text = f"{what}: waiting its turn."
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.progress(min(fraction, 1.0), text)
-        if st.button("Cancel", key=f"cancel_{slot}", icon=":material/stop:"):
+        if cancel and st.button("Cancel", key=f"cancel_{slot}", icon=":material/stop:"):
             for job in jobs:
                 job.cancel()
             st.rerun()

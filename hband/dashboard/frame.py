@@ -7,8 +7,9 @@ from typing import Any
 import streamlit as st
 
 from hband.dashboard.launch import stay_offline
-from hband.dashboard.text import CREDITS, escaped
+from hband.dashboard.text import escaped
 from hband.errors import HbandError
+from hband.relations.paper import CREDITS
 from hband.samples import SITE
 
 _STYLE = "<style>[data-testid=stMainBlockContainer]{padding:4.2rem min(3vw,3rem) 2rem}</style>"
@@ -20,7 +21,7 @@ def run(page: Any) -> None:
     st.html(_STYLE)
     body, foot = st.container(), st.container(horizontal=True, vertical_alignment="center")
     with foot.popover("Credits", type="tertiary", icon=":material/info:"):
-        st.markdown(CREDITS)
+        st.markdown("\n\n".join(f"**{what}:** {who}" for what, who in CREDITS.items()))
     with foot.popover("Plot downloads", type="tertiary", icon=":material/photo_camera:"):
         st.radio("The camera button above each plot saves", ["PNG", "SVG"], key="plot_format")
     _framed.active = True

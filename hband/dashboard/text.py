@@ -2,30 +2,33 @@
 
 import re
 
+from hband.catalog.select import LABELS
+
 HELP = {
-    "EW": "Equivalent width: the area of an absorption line, as the width in Å of a fully dark strip.",
+    "EW": "Equivalent width: a line's area, as the width in Å of a fully dark strip.",
     "HDI": "Highest-density interval: the narrowest range that holds 95% of the probability.",
     "SEE": "Standard error of estimate: the typical residual of the stars that were fitted.",
-    "Clipped SEE": "The SEE after dropping, once, the stars beyond 2 SEE. It is the paper's score, and it flatters.",
-    "CV rms": "Cross-validated rms: the typical error on stars held out of the fit, whole clusters at a time.",
-    "BIC": "Bayesian information criterion: misfit plus a penalty for each parameter. Lower is better, on the same stars only.",
-    "LOO": "Leave-one-out predictive score (PSIS). Zero is the best model here; more negative is worse.",
+    "Clipped SEE": "The SEE without the stars beyond 2 SEE. It is the paper's score, and flatters.",
+    "CV rms": "Cross-validated rms: the typical error on held-out stars, a cluster at a time.",
+    "BIC": "Bayesian information criterion: misfit plus a penalty for each parameter. "
+    "Lower is better, on the same stars only.",
+    "LOO": "Leave-one-out predictive score (PSIS). Zero is the best here; more negative is worse.",
     "Pareto k": "LOO's own check: above 0.7, its estimate for that star is unreliable.",
     "R-hat": "Agreement between the sampler's chains. It should be 1.01 or less.",
-    "ESS": "Effective sample size: how many independent draws the chains are worth. It should be 400 or more.",
+    "ESS": "Effective sample size: the independent draws that the chains are worth; 400 will do.",
     "Divergences": "Steps where the sampler lost its way. More than 0.1% of the draws is a fault.",
     "Stars kept": "Stars within 2 SEE of the relation. The others stay in the fit.",
     "Order": "The highest power of the EW in the relation.",
     "Gain": "The best single line's held-out rms minus this pair's.",
 }
-CREDITS = (
-    "**Method:** Ghosh, Ojha & Ninan, arXiv:2201.05837. All coefficients here are hband's own fits, "
-    "not the paper's.\n\n"
-    "**Bands:** Morelli et al. 2020; Gasparri et al. 2021.\n\n"
-    "**Stars:** IRTF Spectral Library (Rayner, Cushing & Vacca 2009), with parameters from the "
-    "literature, mostly model-transcribed from the MILES project's files; SDSS-III APOGEE DR10, "
-    "with ASPCAP parameters as tabulated by Ness et al. 2015."
-)
+_ENDINGS = {"err": "error", "lo": "from", "hi": "to"}
+_COLUMNS = LABELS | {
+    **{name: name.capitalize() for name in ("star", "file", "source", "cluster", "credit")},
+    **{name: name.capitalize() for name in ("flags", "notes", "residual")},
+    **{"label_quality": "Label quality", "label_source": "Label source", "rv": "Velocity"},
+    **{"known_teff": "Known Teff", "known_feh": "Known [Fe/H]"},
+    **{"ew_snr": "S/N", "ew_flags": "Flags on the EWs", "ew_recipe": "Measured with"},
+}
 
 
 def escaped(text: object) -> str:
@@ -38,3 +41,11 @@ def escaped(text: object) -> str:
 def help_for(title: str) -> str | None:
     """The help of the longest term that a column title holds."""
     return next((HELP[term] for term in sorted(HELP, key=len, reverse=True) if term in title), None)
+
+
+def column_title(name: str) -> str:
+    """A catalog's or result's column, as a page names it."""
+    base, _, end = name.rpartition("_")
+    if end in _ENDINGS:
+        return f"{column_title(base)} {_ENDINGS[end]}"
+    return _COLUMNS.get(name, name)

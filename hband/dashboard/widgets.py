@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from hband import limits
-from hband.dashboard.text import escaped, help_for
+from hband.dashboard.text import column_title, escaped, help_for
 from hband.errors import Question
 from hband.figures.theme import Plot
 from hband.files import File
@@ -42,7 +42,7 @@ def show(plot: Plot, key: str, **options: Any) -> Any:
 
 def table(frame: pd.DataFrame, **options: Any) -> Any:
     """Rounded, with help on each column that is a term of art."""
-    columns = {str(name): {"help": text} for name in frame if (text := help_for(str(name)))}
+    columns = {x: {"label": column_title(x), "help": help_for(x)} for x in map(str, frame)}
     shown = frame.head(_ROWS_SHOWN)
     event = st.dataframe(
         shown.round(3), hide_index=True, column_config=columns, placeholder="", **options

@@ -8,32 +8,17 @@ import numpy as np
 
 from hband.figures import theme
 from hband.figures.theme import Plot, Trace
+from hband.relations.describe import symbol, unit_of
 from hband.relations.fit import Fit
-from hband.relations.settings import UNITS
 from hband.rounding import interval, rounded
 from hband.sampling.posterior import hdi
 
-_GREEK = {"sigma": "σ", "nu": "ν", "tau_m": "τm", "tau_a": "τa"}
 _PAIR_DRAWS = 400
 _TRACE_DRAWS = 500
 
 
-def symbol(name: str) -> str:
-    return _GREEK.get(name, name).replace("[", " [")
-
-
-def unit_of(fit: Fit, name: str) -> str:
-    degrees = dict(zip(fit.settings.letters, map(sum, fit.settings.powers), strict=True))
-    degree = (degrees | {"da": 1, "tau_a": 1}).get(name.partition("[")[0], 0)
-    return (
-        ""
-        if name == "nu"
-        else UNITS[fit.settings.target] + ("", "/Å", "/Å²", "/Å³", "/Å⁴", "/Å⁵")[degree]
-    )
-
-
 def _title(fit: Fit, name: str) -> str:
-    return f"{symbol(name)} ({unit})" if (unit := unit_of(fit, name)) else symbol(name)
+    return f"{symbol(name)} ({unit})" if (unit := unit_of(fit.settings, name)) else symbol(name)
 
 
 def density(draws: np.ndarray, colour: str, name: str = "", **more: Any) -> Trace:

@@ -24,6 +24,7 @@ Tensor = Any
 FADING = np.array([0.5, 1.0, 1.5])  # e-folds of each shared surface for a dex of [Fe/H]
 OWN_SURFACE = 0.1  # of the line's scale
 SOURCE_OFFSET = 0.15  # angstrom
+SHARE_SD = 0.1  # of the disturbed share's logit; any freer, the classes swap roles
 RANK = 3  # of the correlated parts of the scatter
 _STEP = np.array([10.0, 0.01])  # for slopes in Teff and [Fe/H]
 
@@ -134,7 +135,7 @@ def joint_model(data: Inputs, nodes: np.ndarray) -> pm.Model:
         )
         floor, growth = pm.Deterministic("floor", floor), pm.Deterministic("growth", growth)
         nu = pm.Deterministic("nu", 2 + 5 * pt.exp(0.7 * _unit("tails")))
-        disturbed = pm.Deterministic("disturbed_share", pt.sigmoid(_unit("disturbance") - 1))
+        disturbed = pm.Deterministic("disturbed_share", pt.sigmoid(SHARE_SD * _unit("disturbance") - 1.2))
 
         # Axis 0: the star in its source's class, and in the disturbed one.
         kinds = np.stack([data.source, np.full(count, sources)])

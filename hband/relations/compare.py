@@ -26,6 +26,7 @@ _LOO_DRAWS_ON_LARGE = 1000
 _PAIR_STARS = 5000
 # A line that fewer stars have would shrink the set that all pairs must share.
 _PAIR_COVERAGE = 0.8
+UNLIKE_STARS = "Lines with different numbers of stars are not scored on equal terms."
 
 
 def line_table(fits: Sequence[Fit]) -> pd.DataFrame:

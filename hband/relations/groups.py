@@ -1,6 +1,7 @@
 """What the hierarchical model says about its metallicity groups."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -99,3 +100,14 @@ def group_difference(fit: Fit, first: int, second: int) -> Difference:
         *hdi(draws),
         weak,
     )
+
+
+def group_pairs(fit: Fit) -> list[tuple[int, int]]:
+    """Each pair of groups that have stars, the one nearer solar first."""
+    solar = fit.settings.group_of(np.zeros(1))[0]
+    present = sorted(np.flatnonzero(group_sizes(fit)).tolist(), key=lambda g: abs(g - solar))
+    return list(combinations(present, 2))
+
+
+def differences(fit: Fit) -> list[Difference]:
+    return [group_difference(fit, *pair) for pair in group_pairs(fit)]

@@ -1,9 +1,17 @@
-"""What Ghosh, Ojha & Ninan (arXiv:2201.05837) chose and found. We hold none of their coefficients."""
+"""What Ghosh, Ojha & Ninan chose and found. We hold none of their coefficients."""
+
+import pandas as pd
 
 from hband.catalog.select import Cuts
 from hband.relations.settings import PAPER_EDGES, PAPER_TEFF_LIMIT, Relation
 
-CITATION = "Ghosh, Ojha & Ninan (arXiv:2201.05837)"
+CREDITS = {
+    "Method": "Ghosh, Ojha & Ninan, arXiv:2201.05837. All coefficients are hband's own fits.",
+    "Bands": "Morelli et al. 2020; Gasparri et al. 2021.",
+    "Sample stars": "IRTF Spectral Library (Rayner, Cushing & Vacca 2009), with parameters from "
+    "the literature, mostly model-transcribed from the MILES project's files; SDSS-III APOGEE "
+    "DR10, with ASPCAP parameters as tabulated by Ness et al. 2015.",
+}
 LINES = {"teff": ("CO156", "CO162", "COMg171"), "feh": ("FeH162", "CO164", "Fe166")}
 ORDER = {"teff": 1, "feh": 3}
 METAL_POOR_LIMIT = -0.3
@@ -16,7 +24,21 @@ ADVICE = (
 # the sample is mostly such stars, so its Teff relations start there: that cut is ours.
 COOL_GIANTS = Cuts(teff_range=(2500, 5000))
 USUAL_CUTS = {"teff": Cuts(teff_range=(2500, 5000), feh_range=(-1, 0.6)), "feh": COOL_GIANTS}
-GROUP_CUTS = Cuts(teff_range=(2500, PAPER_TEFF_LIMIT), feh_range=(-1, 0.6))
+METAL_POOR = Cuts(feh_range=(-8, METAL_POOR_LIMIT))
+
+
+def up_to(teff: float) -> Cuts:
+    return Cuts(teff_range=(1000, teff))
+
+
+def where_it_holds(cuts: Cuts, target: str, catalog: pd.DataFrame) -> Cuts:
+    """Narrowed to the usual cuts, on each parameter that most of the stars have."""
+    usual = {
+        f"{name}_range": span
+        for name, span in USUAL_CUTS[target].ranges.items()
+        if name in catalog and catalog[name].count() > len(catalog) / 2
+    }
+    return cuts.within(Cuts(**usual))  # type: ignore[arg-type]
 
 
 def single_line(target: str, line: str) -> Relation:
@@ -25,7 +47,7 @@ def single_line(target: str, line: str) -> Relation:
 
 
 def by_metallicity(line: str) -> Relation:
-    return Relation("teff", (line,), 1, GROUP_CUTS, PAPER_EDGES)
+    return Relation("teff", (line,), 1, USUAL_CUTS["teff"].within(up_to(PAPER_TEFF_LIMIT)), PAPER_EDGES)
 
 
 # Clipped SEE, then residual mean and sd: for all stars, the solar group and the subsolar group. K.

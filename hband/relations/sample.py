@@ -24,6 +24,10 @@ def polynomial_model() -> Any:
     return compiled_model(_MODELS, "polynomial", len(LETTERS))
 
 
+def groups_model(size: int = _USUAL_GROUPS) -> Any:
+    return compiled_model(_MODELS, "by_metallicity", size)
+
+
 def sample_relation(problem: Problem[Relation], progress: Progress = silent) -> Fit:
     relation = problem.settings
     terms, y = design(problem)
@@ -95,7 +99,7 @@ def _sample_groups(
     size = max(count, _USUAL_GROUPS)  # a spare, empty group changes nothing and saves a compile
     ones, x = _padded(terms[:, 0::2].T, size), _padded(terms[:, 1::2].T, size)
     weight = _information(peak)
-    model = compiled_model(_MODELS, "by_metallicity", size).with_data(
+    model = groups_model(size).with_data(
         terms=np.concatenate([ones, x]),
         y=y,
         h11=ones @ weight,

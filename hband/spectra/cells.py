@@ -1,7 +1,6 @@
 """Good pixels as sorted wavelength cells with independent noise, and their smoothing."""
 
 from dataclasses import dataclass, replace
-
 from typing import Any
 
 import numpy as np

@@ -1,0 +1,5 @@
+import sys
+
+from hband.cli import main
+
+sys.exit(main())

@@ -1,0 +1,46 @@
+"""Someone else's relation, given by its coefficients."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from hband.errors import HbandError
+from hband.relations.settings import Relation
+
+
+@dataclass(frozen=True)
+class Published:
+    """`coefficients` are m0, a, b and so on, as in our own forms."""
+
+    target: str
+    lines: tuple[str, ...]
+    coefficients: tuple[float, ...]
+
+    @classmethod
+    def typed(cls, target: str, lines: tuple[str, ...], text: str) -> "Published":
+        words = re.split(r"[,;]\s*|\s+", text.replace("−", "-").strip(" ,;"))
+        try:
+            coefficients = tuple(map(float, words))
+        except ValueError:
+            coefficients = ()
+        counts = (2, 3, 4) if len(lines) == 1 else (3, 6)
+        if len(coefficients) not in counts or not np.all(np.abs(coefficients) < 1e12):
+            listed = " or ".join(map(str, counts))
+            raise HbandError(f"Give {listed} coefficients, m0 first, as in 5200, -220.5.")
+        return cls(target, lines, coefficients)
+
+    @classmethod
+    def parse(cls, text: str) -> "Published":
+        """From `teff:CO162=5200,-220`."""
+        if not (match := re.fullmatch(r"(teff|feh):(\w+)=(.*)", text)):
+            raise HbandError(f"An overlay is written like teff:CO162=5200,-220, not {text}.")
+        return cls.typed(match[1], (match[2],), match[3])
+
+    def __str__(self) -> str:
+        return f"{self.target}:{self.lines[0]}={','.join(map(repr, self.coefficients))}"
+
+    def at(self, ews: np.ndarray) -> np.ndarray:
+        count = len(self.coefficients)
+        order = count - 1 if len(self.lines) == 1 else count // 3
+        return np.asarray(Relation(self.target, self.lines, order).terms(ews) @ self.coefficients)

@@ -1,0 +1,1 @@
+"""How well hband does: on held-out stars, and beside the paper."""

@@ -1,0 +1,37 @@
+import streamlit as st
+
+from hband.catalog.select import LABELS
+from hband.dashboard import catalog_input, frame, selection, state
+from hband.dashboard.widgets import KEEP, download_table, show, table, tabs
+from hband.figures.catalog import all_lines, ew_trends
+
+frame.heading("Catalog", "The stars that Calibrate, Compare and Metallicity fit. Keep the sample, or upload your own.")
+side, main = st.columns([1, 3], gap="large")
+with side:
+    reading = catalog_input.catalog_upload()
+    cuts = selection.cut_controls()
+work = state.working()
+stars = work.catalog[cuts.keeps(work.catalog)]
+parameters = [name for name in LABELS if name in stars]
+
+with main:
+    selection.in_use(cuts)
+    view = tabs(["One line", "All lines", "Columns", "Table"], "catalog_view")
+    if view == "Columns":
+        catalog_input.column_table(work.catalog, reading)
+    elif view == "Table":
+        table(stars)
+        download_table(stars, "catalog")
+    elif not (parameters and work.lines and len(stars)):
+        st.info("There is nothing to plot: that takes stars with an EW and Teff, [Fe/H] or log g.")
+    else:
+        with st.container(horizontal=True):
+            if view == "One line":
+                line = selection.line_control("teff", "catalog_line")
+            else:
+                against = st.selectbox("Against", parameters, 0, LABELS.get, "against", width=140, **KEEP)
+            colour = st.selectbox("Colour", parameters, min(1, len(parameters) - 1), LABELS.get, "colour", width=140, **KEEP)
+        if view == "One line":
+            show(ew_trends(stars, line, colour), "trends")
+        else:
+            show(all_lines(stars, work.lines, against, colour), "all-lines")

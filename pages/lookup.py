@@ -1,0 +1,36 @@
+import streamlit as st
+
+from hband.dashboard import frame, star_views
+from hband.dashboard.widgets import KEEP
+from hband.estimating import as_stars, estimate
+from hband.lines import BANDS
+
+frame.heading("Look up a star", "Teff and [Fe/H] of a cool giant, from whichever H-band lines it has.")
+inputs, answer = st.columns([1, 2], gap="large")
+
+if "lookup_mode" not in st.session_state:
+    shared_link = any(line in st.query_params for line in BANDS)
+    st.session_state["lookup_mode"] = star_views.MODES[shared_link]
+with inputs:
+    mode = st.segmented_control(
+        "Input", star_views.MODES, required=True, key="lookup_mode", label_visibility="collapsed", **KEEP
+    )
+    entry = st.container()
+    with st.container(horizontal=True):
+        fit = star_views.fit_control()
+        with st.popover("Known values", icon=":material/push_pin:"):
+            known = star_views.known_controls()
+    with entry:
+        if mode == "Sample star":
+            stars = star_views.sample_star(fit.settings.lines)
+        elif mode == "Type EWs":
+            stars = star_views.typed_star(fit.settings.lines)
+        else:
+            stars = star_views.uploaded_stars(fit)
+
+with answer:
+    if stars is None or not len(stars):
+        star_views.waiting(mode, fit)
+    elif (star := star_views.many_stars(stars, fit, known) if mode == "Upload" else stars) is not None:
+        star = as_stars(star, fit, **known)
+        star_views.one_star(estimate(star, fit), star, fit)

@@ -1,0 +1,56 @@
+import re
+
+import streamlit as st
+
+from hband.dashboard import background, fit_controls, fit_views, frame, selection
+from hband.dashboard.text import escaped
+from hband.dashboard.widgets import KEEP, download_table, show, table, tabs
+from hband.estimating import parse_value
+from hband.figures import groups as plots
+from hband.figures import posterior, relation
+from hband.relations import describe, groups, paper
+from hband.relations.settings import PAPER_TEFF_LIMIT, Relation
+
+frame.heading("Metallicity", "One Teff relation for each metallicity group, with the groups sharing what they know.")
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    line = selection.line_control("teff", "group_line")
+    typed = st.text_input("Group edges in [Fe/H]", "-0.3, 0.3", key="edges", width=170, **KEEP)
+    limit = st.number_input("Teff up to (K)", 2000, 10000, int(PAPER_TEFF_LIMIT), 100, key="limit", width=150, **KEEP)
+    cuts = selection.star_controls("teff")[1].within(paper.up_to(limit))
+    edges = tuple(parse_value(word, "Group edges")[0] for word in re.split(r"[,;\s]+", typed.strip(" ,;")))
+    settings = fit_controls.advanced(Relation("teff", (line,), 1, cuts, edges))
+    fit_controls.open_control("groups")
+    run = fit_controls.run_button("groups")
+selection.in_use(cuts)
+
+with st.container():
+    fit, is_current = fit_controls.current_fit("groups", settings, run)
+if fit and not getattr(fit.settings, "group_edges", ()):
+    st.info("This fit has no metallicity groups; open it on the Calibrate page.")
+elif fit:
+    fit_controls.fit_heading(fit, str(fit))
+    view = tabs(["Relations", "Posteriors", "Residuals", "Diagnostics", "Model"], "groups_view")
+    if view == "Relations":
+        names, left, right = fit.settings.group_names, *st.columns(2, gap="medium")
+        with left:
+            fit_views.pickable(relation.relation(fit), "groups", fit, is_current)
+        with right:
+            pairs = {f"{names[a]} minus {names[b]}": (a, b) for a, b in groups.group_pairs(fit)}
+            chosen = st.selectbox("Difference", pairs, key="group_pair", label_visibility="collapsed", **KEEP)
+            gap = groups.group_difference(fit, *pairs[chosen])
+            st.markdown(escaped(gap))
+            show(plots.difference(gap), "difference")
+        table(groups.group_table(fit))
+        download_table(groups.group_table(fit), f"{fit.settings.lines[0]}-groups", ("CSV", "LaTeX"))
+    elif view == "Posteriors":
+        show(plots.offsets(fit), "offsets")
+        table(describe.parameter_table(fit))
+    elif view == "Residuals":
+        fit_views.pickable(plots.group_residuals(fit), "group-residuals", fit, is_current)
+        table(groups.group_table(fit))
+    elif view == "Diagnostics":
+        fit_views.metrics(fit, ("R-hat", "ESS", "Divergences", "CV rms", "BIC"))
+        show(posterior.traces(fit), "group-traces")
+    else:
+        fit_views.model(fit, is_current)
+background.warm_up(groups=True)

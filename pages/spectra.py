@@ -1,0 +1,14 @@
+import streamlit as st
+
+from hband.dashboard import frame, spectra_views
+
+frame.heading("Spectra", "See how each EW is measured, and turn many spectra into a catalog.")
+side, main = st.columns([1, 3], gap="large")
+with side:
+    files, settings = spectra_views.inputs()
+    measured = spectra_views.measure_batch(files, settings)
+if measured is not None:
+    with side:
+        spectra_views.send_on(measured)
+    with main:
+        spectra_views.inspect(files, settings, measured)

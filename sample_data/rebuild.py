@@ -1,0 +1,126 @@
+"""Rebuild the sample data: `python sample_data/rebuild.py [FOLDER]`.
+
+FOLDER holds irtf/, apogee/, irtf_labels.csv and apogee_labels.csv (see README.md here).
+Without it, only the fits are remade, from giants.csv.
+"""
+
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import hband
+from hband import cli, lessons, samples
+from hband.catalog.read import lines_in
+from hband.fitting import ready_made_name, solve
+from hband.lines import BANDS
+from hband.relations import paper
+from hband.relations.settings import Relation, pose
+from hband.spectra import velocity
+from hband.spectra.batch import measure_one
+from hband.spectra.measurement import MeasureSettings
+
+CREDITS = {
+    "IRTF": "Rayner, Cushing & Vacca 2009",
+    "APOGEE": "SDSS-III APOGEE DR10; Ness et al. 2015",
+}
+# Teff and [Fe/H] ranges of the stars averaged into each velocity template.
+TEMPLATES = {
+    "cool": ((3000, 4200), (-0.4, 0.6)),
+    "solar": ((4500, 5000), (-0.4, 0.6)),
+    "metal_poor": ((3000, 4700), (-1.7, -0.6)),
+    "very_metal_poor": ((3000, 5000), (-3, -1.7)),
+}
+# Each example is the spectrum of highest S/N in its cluster, between these temperatures.
+EXAMPLES = {"M67": (4000, 4500), "N6791": (3500, 4100), "M5": (3900, 4400)}
+MEASURED = [name for line in BANDS for name in (line, f"{line}_err")] + ["ew_snr", "ew_recipe"]
+
+
+def measured(folder: Path, library: str) -> pd.DataFrame:
+    with tempfile.TemporaryDirectory() as scratch:
+        labels, output = folder / f"{library}_labels.csv", f"{scratch}/ews.csv"
+        if cli.main(["measure", str(folder / library), "--labels", str(labels), "-o", output]):
+            sys.exit(2)
+        return hband.read_catalog(output)
+
+
+def write_templates(folder: Path, apogee: pd.DataFrame) -> None:
+    columns = {"wavelength": velocity.GRID.round(2)}
+    for name, (teff, feh) in TEMPLATES.items():
+        files = apogee["file"][apogee["teff"].between(*teff) & apogee["feh"].between(*feh)]
+        spectra = (hband.read_spectrum(folder / "apogee" / file) for file in files)
+        results = (measure_one(spectrum, MeasureSettings()) for spectrum in spectra)
+        fluxes = pd.DataFrame([velocity.on_grid(r.cells, r.smoothed) for r in results])
+        columns[name] = fluxes.median().where(fluxes.count() > 0.8 * len(files)).round(4)
+    pd.DataFrame(columns).to_csv(velocity.TEMPLATE_FILE, index=False)
+
+
+def write_examples(folder: Path, apogee: pd.DataFrame) -> None:
+    samples.SPECTRA.mkdir(exist_ok=True)
+    for cluster, teff in EXAMPLES.items():
+        members = apogee[(apogee["cluster"] == cluster) & apogee["teff"].between(*teff)]
+        star = members.loc[members["ew_snr"].idxmax()]
+        spectrum = hband.read_spectrum(folder / "apogee" / star["file"])
+        result = measure_one(spectrum, MeasureSettings())
+        cells = result.cells
+        # An error that, taken as independent from pixel to pixel, gives the EWs their true errors.
+        error = np.sqrt(cells.variance)
+        table = {"wavelength_A": cells.centre.round(2), "flux": result.smoothed.round(5)}
+        head = (
+            f"# A giant of the cluster {cluster}, smoothed by hband from {CREDITS['APOGEE']}\n"
+            f"# OBJECT = {star['star']}\n# R = 1200\n# MEDIUM = vacuum\n# FRAME = rest\n"
+        )
+        body = pd.DataFrame(table | {"error": error.round(5)}).to_csv(index=False)
+        (samples.SPECTRA / f"{cluster}_giant.csv").write_text(head + body)
+
+
+def write_catalogs(irtf: pd.DataFrame, apogee: pd.DataFrame) -> None:
+    calibrator = irtf["calibrator"].astype("str") == "True"
+    apogee = apogee.assign(label_quality="ASPCAP", label_source="APOGEE DR10 ASPCAP, calibrated")
+    giants = pd.concat([irtf[calibrator], apogee]).assign(credit=lambda t: t["source"].map(CREDITS))
+    labels = ["teff", "teff_err", "feh", "feh_err", "logg", "label_quality", "label_source"]
+    columns = ["star", "source", "cluster", *labels, *MEASURED, "credit"]
+    giants[columns].to_csv(samples.CATALOG, index=False)
+    others = irtf["lum_class"].isin(["dwarf", "carbon/S"]) | (irtf["teff"] > 5500)
+    columns = ["star", "sptype", "lum_class", "teff", *MEASURED, "credit"]
+    irtf[others].assign(credit=CREDITS["IRTF"])[columns].to_csv(samples.OTHERS, index=False)
+
+
+def ready_made_relations(catalog: pd.DataFrame) -> list[Relation]:
+    """What the pages show before a user changes anything, and a click or two beyond."""
+    singles = [paper.single_line(t, line) for t in paper.LINES for line in lines_in(catalog)]
+    chosen = [paper.single_line("teff", "CO162"), paper.single_line("feh", "Fe166")]
+    orders = [replace(relation, order=order) for relation in chosen for order in (1, 2, 3)]
+    groups = [paper.by_metallicity(line) for line in paper.LINES["teff"]]
+    return list(dict.fromkeys([*singles, *orders, *groups]))
+
+
+def write_fits(catalog: pd.DataFrame) -> None:
+    samples.FITS.mkdir(exist_ok=True)
+    stale = set(samples.FITS.glob("*.nc"))
+    problems = [pose(catalog, relation) for relation in ready_made_relations(catalog)]
+    for problem in [*problems, *lessons.opening_problems()]:
+        fit = solve(problem)
+        print(fit)
+        # Single precision halves the files and is far finer than the sampling error.
+        for draws in (*fit.posterior.values(), fit.sample_stats["energy"]):
+            draws.setflags(write=True)
+            draws[:] = draws.astype(np.float32)
+        fit.save(path := samples.FITS / ready_made_name(problem))
+        stale.discard(path)
+    for path in stale:
+        path.unlink()
+    hband.fit(catalog, joint=True).save(samples.JOINT)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) > 1:
+        spectra = Path(sys.argv[1])
+        cluster_giants = measured(spectra, "apogee")
+        write_templates(spectra, cluster_giants)
+        write_examples(spectra, cluster_giants)
+        write_catalogs(measured(spectra, "irtf"), cluster_giants)
+    write_fits(hband.read_catalog(samples.CATALOG))
