@@ -91,7 +91,9 @@ def fit(options: Namespace) -> None:
     if options.joint and (options.target or options.by_metallicity or options.prior):
         raise HbandError("--joint fits Teff and [Fe/H] together: it takes no target or priors.")
     if not options.joint and not (options.lines and (options.target or options.by_metallicity)):
-        raise HbandError("Give --target and --lines, as in --target teff --lines CO162, or --joint.")
+        raise HbandError(
+            "Give --target and --lines, as in --target teff --lines CO162, or --joint."
+        )
     check_output(options.output, [options.catalog, options.bands])
     priors = _assignments(options.prior, "--prior")
     catalog = _catalog(options, options.catalog)

@@ -129,7 +129,9 @@ def _as_table(stars: Any, model: AnyFit) -> pd.DataFrame:
         pairs = {name: _pair(given) for name, given in stars.items()}
         lines = (*BANDS, *model.settings.lines)
         if unknown := [name for name in pairs if not role_of(name, lines)]:
-            raise HbandError(f"There is no line {unknown[0]}; the fit has {', '.join(model.settings.lines)}.")
+            raise HbandError(
+                f"There is no line {unknown[0]}; the fit has {', '.join(model.settings.lines)}."
+            )
         row = {name: value for name, (value, _) in pairs.items()}
         errors = {f"{name}_err": error for name, (_, error) in pairs.items() if np.isfinite(error)}
         stars = pd.DataFrame([{"star": "star", **row, **errors}])
@@ -199,13 +201,13 @@ def _look_up(fit: JointFit, rows: Rows, block: slice) -> tuple[np.ndarray, Marks
     stars, flags, notes = rows.stars(block)
     count = np.isfinite(stars.ews).sum(axis=1)
     refused = np.any([mask for mask, _ in flags], axis=0)
-    result = invert(fit.grid, stars)
+    result = invert(fit.grid, stars, fit.direct)
     silent = uninformed(fit.grid, stars, result)
     values = np.where((silent | (count == 0)[:, None])[..., None], np.nan, result.summary)
     flags.append(((count == 0) & ~refused, "no EWs"))
     flags += [
         (mask & (count > 0), text)
-        for mask, text in doubts(fit.grid, rows.lines, stars, result, silent)
+        for mask, text in doubts(fit, stars, result, silent)
     ]
     notes = [
         (count == n, f"{n} line{'s' * int(n > 1)}") for n in np.unique(count[count > 0])

@@ -7,6 +7,7 @@ from hband.lines import BANDS
 
 frame.heading("Look up a star", "Teff and [Fe/H] of a cool giant, from whichever H-band lines it has.")
 inputs, answer = st.columns([1, 2], gap="large")
+below = st.container()
 
 if "lookup_mode" not in st.session_state:
     shared_link = any(line in st.query_params for line in BANDS)
@@ -33,4 +34,4 @@ with answer:
         star_views.waiting(mode, fit)
     elif (star := star_views.many_stars(stars, fit, known) if mode == "Upload" else stars) is not None:
         star = as_stars(star, fit, **known)
-        star_views.one_star(estimate(star, fit), star, fit)
+        star_views.one_star(estimate(star, fit), star, fit, below)

@@ -101,7 +101,9 @@ def fit_job(problem: Problem[Any], *, start: bool, again: bool = False) -> Job |
     return request(problem.key, task, start=start and quick, quick=quick, again=again)
 
 
-def follow(slot: str, jobs: Sequence[Job | None], what: str, *, wait: float = 0.7, cancel: bool = True) -> list[Any]:
+def follow(
+    slot: str, jobs: Sequence[Job | None], what: str, *, wait: float = 0.7, cancel: bool = True
+) -> list[Any]:
     """The results so far, with progress and Cancel while any are missing.
 
     Quick jobs that this `slot` asked for before and no longer wants are dropped from the queue.
@@ -131,11 +133,22 @@ def token() -> str:
 
 
 def is_bulky(files: list[File]) -> bool:
-    return len(files) > 20 or any(x.name.lower().endswith((".zip", ".gz")) for x in files) or sum(len(x.fetch()) for x in files) > _BULKY_BYTES
+    return (
+        len(files) > 20
+        or any(x.name.lower().endswith((".zip", ".gz")) for x in files)
+        or sum(len(x.fetch()) for x in files) > _BULKY_BYTES
+    )
 
 
 def computed(
-    slot: str, inputs: object, task: Task, what: str, *, heavy: bool = True, start: bool = True, again: bool = False
+    slot: str,
+    inputs: object,
+    task: Task,
+    what: str,
+    *,
+    heavy: bool = True,
+    start: bool = True,
+    again: bool = False,
 ) -> Any:
     """The task's result for these inputs, or None while heavy work is under way or not begun.
 

@@ -31,7 +31,9 @@ def band_table() -> Recipe | None:
 
 def catalog_upload() -> Reading | None:
     """A good file becomes the working catalog. A bad one leaves the last in place."""
-    files = upload("Your own catalog", "catalog", help="CSV, text, xlsx, ECSV, FITS, VOTable, MRT or Parquet")
+    files = upload(
+        "Your own catalog", "catalog", help="CSV, text, xlsx, ECSV, FITS, VOTable, MRT or Parquet"
+    )
     with st.container(horizontal=True):
         download("Template", lambda: table_bytes(template()), "catalog.csv", type="tertiary")
         with st.popover("Bands", type="tertiary"):
@@ -45,7 +47,9 @@ def catalog_upload() -> Reading | None:
     try:
         inputs = (files, answers.get("sheet"), recipe)
         raw = remembered("raw_catalog", inputs, lambda: read_raw(files[0], answers, lines))
-        reading = remembered("reading", (inputs, answers), lambda: interpret(raw, answers, recipe, lines))
+        reading = remembered(
+            "reading", (inputs, answers), lambda: interpret(raw, answers, recipe, lines)
+        )
         bands = {"bands": uploaded("bands")[0].name} if recipe else {}
         state.work_with(files[0].name, reading.catalog, answers | bands)
         st.success(escaped(reading.account))
@@ -71,10 +75,15 @@ def _corrections(raw: RawTable, lines: list[str]) -> None:
         answers[f"column:{role}"] = header
 
     st.button("Use this column", on_click=assign)
-    for label, key, choices in (("EW unit", "ew_unit", EW_UNITS), ("Absorption is", "ew_sign", EW_SIGNS)):
+    for label, key, choices in (
+        ("EW unit", "ew_unit", EW_UNITS),
+        ("Absorption is", "ew_sign", EW_SIGNS),
+    ):
         st.segmented_control(label, list(choices), key=key, on_change=lambda key=key: _answer(key))
     if answers:
-        st.button("Undo all corrections", on_click=answers.clear, type="tertiary", icon=":material/undo:")
+        st.button(
+            "Undo all corrections", on_click=answers.clear, type="tertiary", icon=":material/undo:"
+        )
 
 
 def _answer(key: str) -> None:
@@ -86,5 +95,8 @@ def _answer(key: str) -> None:
 def column_table(catalog: pd.DataFrame, reading: Reading | None) -> None:
     roles = ["star", "cluster", "source", *numeric_roles(lines_defined(catalog))]
     headers = reading.headers if reading else {role: role for role in roles if role in catalog}
-    rows = [(column_title(role), header, int(catalog[role].isna().sum())) for role, header in headers.items()]
+    rows = [
+        (column_title(role), header, int(catalog[role].isna().sum()))
+        for role, header in headers.items()
+    ]
     table(pd.DataFrame(rows, columns=["Quantity", "Column in the file", "Missing values"]))

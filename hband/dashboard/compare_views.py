@@ -37,17 +37,27 @@ def _order(relation: Relation) -> Relation:
 def lines(relation: Relation, run: bool) -> None:
     relation = _order(relation)
     with st.container():
-        fits = many_fits("lines", [replace(relation, lines=(x,)) for x in state.working().lines], run)
+        fits = many_fits(
+            "lines", [replace(relation, lines=(x,)) for x in state.working().lines], run
+        )
     if not fits:
         return
     rows = remembered("line_table", fits, lambda: compare.line_table(fits))
     st.caption(f"Tick a row to open its fit in Calibrate. {compare.UNLIKE_STARS}")
     height = 36 * len(rows) + 38
-    event = table(rows, on_select="rerun", selection_mode="single-row", key=f"lines_{len(rows)}", height=height)
+    event = table(
+        rows,
+        on_select="rerun",
+        selection_mode="single-row",
+        key=f"lines_{len(rows)}",
+        height=height,
+    )
     download_table(rows, f"{relation.target}-lines", _TABLES)
     for row in event.selection.rows:
         target = relation.target
-        st.session_state.update({"target": target, f"line_{target}": rows["Line"].iloc[row], "second": None})
+        st.session_state.update(
+            {"target": target, f"line_{target}": rows["Line"].iloc[row], "second": None}
+        )
         st.session_state.update({f"order_{target}_False": relation.order, "opened_calibrate": None})
         st.switch_page("pages/calibrate.py")
 
@@ -61,15 +71,28 @@ def precision_curves(relation: Relation, run: bool) -> None:
         chosen = st.multiselect("Lines", available, usual, key=key, placeholder="All", **KEEP)
         widths = ("For one star", "Of the mean relation (the paper's)")
         one_star = st.radio("Width", widths, key="width", help=HELP["HDI"], **KEEP) == widths[0]
-        error = st.slider("EW error (Å)", 0.0, 1.0, 0.0, 0.05, key="ew_error", disabled=not one_star, **KEEP)
+        error = st.slider(
+            "EW error (Å)", 0.0, 1.0, 0.0, 0.05, key="ew_error", disabled=not one_star, **KEEP
+        )
         step = 100.0 if target == "teff" else 0.1
         label = f"Split at {title_of(target)}"
-        split = st.number_input(label, value=DEFAULT_SPLIT[target], step=step, format="%g", key=f"split_{target}", **KEEP)
+        split = st.number_input(
+            label,
+            value=DEFAULT_SPLIT[target],
+            step=step,
+            format="%g",
+            key=f"split_{target}",
+            **KEEP,
+        )
         relation = _order(relation)
     with main:
         with st.container():
-            fits = many_fits("lines", [replace(relation, lines=(x,)) for x in chosen or available], run)
-        if curves := [precision_curve(fit, one_star=one_star, ew_error=error * one_star) for fit in fits]:
+            fits = many_fits(
+                "lines", [replace(relation, lines=(x,)) for x in chosen or available], run
+            )
+        if curves := [
+            precision_curve(fit, one_star=one_star, ew_error=error * one_star) for fit in fits
+        ]:
             st.markdown(escaped(best_lines(curves, target, split)))
             show(precision(curves, target, split, one_star), "precision")
 
@@ -78,7 +101,9 @@ def orders(relation: Relation, run: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         line = selection.line_control(relation.target, "orders_line")
         poor = st.toggle(f"Only {LABELS['feh']} ≤ −0.3, as in the paper", key="metal_poor", **KEEP)
-    relation = replace(relation, lines=(line,), cuts=relation.cuts.within(paper.METAL_POOR if poor else Cuts()))
+    relation = replace(
+        relation, lines=(line,), cuts=relation.cuts.within(paper.METAL_POOR if poor else Cuts())
+    )
     with st.container():
         fits = many_fits("orders", [replace(relation, order=order) for order in (1, 2, 3)], run)
     if len(fits) < 2:
@@ -94,7 +119,9 @@ def orders(relation: Relation, run: bool) -> None:
 def pairs(relation: Relation, run: bool) -> None:
     work = state.working()
     task = partial(compare.search_pairs, work.catalog, relation)
-    if found := background.computed("pairs", (work, relation), task, "Trying every pair", again=run):
+    if found := background.computed(
+        "pairs", (work, relation), task, "Trying every pair", again=run
+    ):
         st.markdown(escaped(found[1]))
         table(found[0])
         download_table(found[0], f"{relation.target}-pairs", _TABLES)
@@ -109,8 +136,12 @@ def report(relation: Relation, cuts: Cuts) -> None:
         "HTML file that opens offline, its tables as CSV and LaTeX, the fits, and the settings."
     )
     work = state.working()
-    plan = Plan(cuts, relation.sampler, relation.likelihood, where_it_holds=selection.where_it_holds())
+    plan = Plan(
+        cuts, relation.sampler, relation.likelihood, where_it_holds=selection.where_it_holds()
+    )
     asked = st.button("Make the report", icon=":material/description:")
     task = partial(report_zip, work.catalog, work.name, work.answers, plan)
-    if made := background.computed("report", (work, plan), task, "Making the report", start=False, again=asked):
+    if made := background.computed(
+        "report", (work, plan), task, "Making the report", start=False, again=asked
+    ):
         download("Download the report", lambda: made, "hband-report.zip", type="primary")

@@ -32,7 +32,14 @@ _LIKELIHOODS = {"student": "Student-t (robust)", "normal": "Gaussian"}
 def _numbers(labels: dict[str, str], defaults: object, key: str, **options: Any) -> dict[str, Any]:
     with st.container(horizontal=True):
         return {
-            name: st.number_input(label, value=getattr(defaults, name), key=f"{name}_{key}", width=140, **options, **KEEP)
+            name: st.number_input(
+                label,
+                value=getattr(defaults, name),
+                key=f"{name}_{key}",
+                width=140,
+                **options,
+                **KEEP,
+            )
             for name, label in labels.items()
         }
 
@@ -40,7 +47,15 @@ def _numbers(labels: dict[str, str], defaults: object, key: str, **options: Any)
 def advanced(relation: Relation) -> Relation:
     """The same on every page. The defaults are the paper's."""
     with st.popover("Model", icon=":material/settings:"):
-        kind = st.radio("Likelihood", _LIKELIHOODS, 0, _LIKELIHOODS.__getitem__, "likelihood", horizontal=True, **KEEP)
+        kind = st.radio(
+            "Likelihood",
+            _LIKELIHOODS,
+            0,
+            _LIKELIHOODS.__getitem__,
+            "likelihood",
+            horizontal=True,
+            **KEEP,
+        )
         st.caption(f"Priors on the coefficients of raw EWs, in {UNITS[relation.target]} and Å")
         priors = _numbers(_PRIORS, relation.priors, relation.target, format="%g")
         st.caption("Sampler")
@@ -76,7 +91,11 @@ def open_control(slot: str) -> None:
             st.selectbox("A ready-made fit", names, None, key=f"ready_{slot}", on_change=ready)
         files = upload("A saved fit (.nc)", f"fit_{slot}")
     try:
-        remembered(f"fit_{slot}", files, lambda: files and opened(load_fit(files[0]), f"opened from {files[0].name}"))
+        remembered(
+            f"fit_{slot}",
+            files,
+            lambda: files and opened(load_fit(files[0]), f"opened from {files[0].name}"),
+        )
     except HbandError as error:
         st.error(escaped(error))
 
@@ -104,14 +123,20 @@ def current_fit(slot: str, settings: Relation | Joint, run: bool) -> tuple[Any, 
         return done[0], True
     if earlier := session.get(f"shown_{slot}"):
         hint = " Press Run fit." if problem and not job else ""
-        st.warning(f"Out of date: what follows is the earlier fit.{hint}", icon=":material/history:")
+        st.warning(
+            f"Out of date: what follows is the earlier fit.{hint}", icon=":material/history:"
+        )
     elif problem and not job:
         st.info(f"{len(problem.stars):,} stars are ready. Press Run fit.")
     return earlier, False
 
 
 def fit_heading(fit: AnyFit, headline: str) -> None:
-    name = "joint" if isinstance(fit.settings, Joint) else "-".join([fit.settings.target, *fit.settings.lines])
+    name = (
+        "joint"
+        if isinstance(fit.settings, Joint)
+        else "-".join([fit.settings.target, *fit.settings.lines])
+    )
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(escaped(headline), anchor=False)
         download("Download fit", fit.to_bytes, f"{name}.nc")
@@ -135,7 +160,9 @@ def many_fits(slot: str, relations: list[Relation], run: bool) -> list[Any]:
     if reasons := [problem for problem in problems if isinstance(problem, str)]:
         st.warning("  \n".join(map(escaped, reasons)))
     start = st.session_state.get("auto_fit", True)
-    jobs = [background.fit_job(p, start=start, again=run) for p in problems if not isinstance(p, str)]
+    jobs = [
+        background.fit_job(p, start=start, again=run) for p in problems if not isinstance(p, str)
+    ]
     if waiting := jobs.count(None):
         st.info(f"{waiting} fits are ready to run. Press Run fits.")
     fits = background.follow(slot, jobs, "Fitting")

@@ -56,18 +56,24 @@ def _overlay(fit: Fit) -> None:
     }
     left, right = st.columns(2)
     key = f"published_{settings.target}_{'_'.join(settings.lines)}"
-    typed = left.text_input("A published relation: m0, a, b, …", key=key, placeholder="5200, -220", **KEEP)
+    typed = left.text_input(
+        "A published relation: m0, a, b, …", key=key, placeholder="5200, -220", **KEEP
+    )
     hint = "Any fit of this target and line that you have run or opened here."
     second = right.selectbox("A second fit", others, None, key="second_fit", help=hint, **KEEP)
     curves = {}
     try:
         if typed:
-            curves["Published"] = Published.typed(settings.target, settings.lines, typed).at(ews)[:, None]
+            curves["Published"] = Published.typed(settings.target, settings.lines, typed).at(ews)[
+                :, None
+            ]
         if second:
             other = others[second]
             if reason := other.problem.recipe.difference(fit.problem.recipe, settings.lines):
                 raise HbandError(f"The second fit's EWs were measured otherwise: {reason}.")
-            curves["Second fit" + " (not converged)" * (not other.converged)] = other.mean_draws(ews)
+            curves["Second fit" + " (not converged)" * (not other.converged)] = other.mean_draws(
+                ews
+            )
     except HbandError as error:
         st.error(escaped(error))
     show(relation.relation(fit, {name: x.mean(axis=1) for name, x in curves.items()}), "overlay")
@@ -95,7 +101,9 @@ def model(fit: AnyFit, is_current: bool) -> None:
 def relation_views(fit: Fit, is_current: bool) -> None:
     fit_heading(fit, describe.formula(fit))
     names = ["Relation", "Posteriors", "Residuals", "Diagnostics", "Overlay", "Model"]
-    view = tabs([x for x in names if x != "Overlay" or not fit.settings.group_edges], "calibrate_view")
+    view = tabs(
+        [x for x in names if x != "Overlay" or not fit.settings.group_edges], "calibrate_view"
+    )
     if view == "Relation":
         left, right = st.columns([5, 2], gap="medium")
         with left:
@@ -104,7 +112,9 @@ def relation_views(fit: Fit, is_current: bool) -> None:
             metrics(fit, ("CV rms", "Clipped SEE", "SEE", "Stars kept", "BIC"))
             texts = describe.score_texts(fit)
             rest = ("Residual mean, sd", "Teff kept", "[Fe/H] kept", *_CHECKS)
-            st.caption("  \n".join(escaped(f"{name}: {texts[name]}") for name in rest if texts[name]))
+            st.caption(
+                "  \n".join(escaped(f"{name}: {texts[name]}") for name in rest if texts[name])
+            )
             st.caption("Click or box stars on the plot to see who they are, or to leave them out.")
     elif view == "Posteriors":
         show(posterior.densities(fit), "posteriors")
@@ -131,9 +141,14 @@ def joint_views(fit: JointFit, is_current: bool) -> None:
     fit_heading(fit, str(fit))
     view = tabs(["Recovery", "Lines", "Model"], "joint_view")
     if view == "Recovery":
-        show(lookup.recovered(remembered("recovered", fit, lambda: estimate(fit.stars, fit))), "recovery")
+        show(
+            lookup.recovered(remembered("recovered", fit, lambda: estimate(fit.stars, fit))),
+            "recovery",
+        )
     elif view == "Lines":
         table(joint.line_table(fit))
     else:
         model(fit, is_current)
-    st.page_link("pages/lookup.py", label="Choose it under Fit on the Look up page", icon=":material/search:")
+    st.page_link(
+        "pages/lookup.py", label="Choose it under Fit on the Look up page", icon=":material/search:"
+    )

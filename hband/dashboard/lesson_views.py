@@ -83,7 +83,10 @@ def outliers(text: Any, plot: Any) -> None:
         _try("Move them farther away. Why does the Student-t fit get better, not worse?")
     with plot:
         if fits := _fitted(lessons.outlier_problems(count, offset)):
-            show(plots.against_truth(dict(zip(("Gaussian", "Student-t"), fits, strict=True))), "lesson-outliers")
+            show(
+                plots.against_truth(dict(zip(("Gaussian", "Student-t"), fits, strict=True))),
+                "lesson-outliers",
+            )
 
 
 def overfitting(text: Any, plot: Any) -> None:
@@ -97,7 +100,10 @@ def overfitting(text: Any, plot: Any) -> None:
         _try("Which order is the truth? Do BIC, LOO and the new stars agree?")
     with plot:
         if fits := _fitted(lessons.order_problems()):
-            show(plots.against_truth({ORDER_NAMES[order]: fits[order - 1]}, lessons.BEND), "lesson-order")
+            show(
+                plots.against_truth({ORDER_NAMES[order]: fits[order - 1]}, lessons.BEND),
+                "lesson-order",
+            )
             table(_order_scores(tuple(fits)))
 
 
@@ -125,7 +131,9 @@ def pooling(text: Any, plot: Any) -> None:
             "warm, metal-rich one. Lines that respond differently break the tie. These are the "
             "real EWs of Arcturus, which is one of the calibrators."
         )
-        lines = lessons.LINES_IN_TURN[: _slider("Lines", "lines", 1, len(lessons.LINES_IN_TURN), 1, 1)]
+        lines = lessons.LINES_IN_TURN[
+            : _slider("Lines", "lines", 1, len(lessons.LINES_IN_TURN), 1, 1)
+        ]
         st.caption(", ".join(lines))
         _try("Which added line shrinks the region most?")
     catalog, fit = samples.sample_catalog(), default_calibration()
@@ -136,7 +144,10 @@ def pooling(text: Any, plot: Any) -> None:
         spans = (parameter_interval(x, row[f"{x}_lo"], row[f"{x}_hi"]) for x in ("teff", "feh"))
         st.markdown("**95% HDI:** " + "; ".join(filter(None, spans)))
         literature: Any = tuple(np.ravel(arcturus[["teff", "feh"]]))
-        show(lookup.posterior_map(fit, detail(fit, Rows(star, fit).stars(slice(1))[0]), literature), "lesson-lines")
+        show(
+            lookup.posterior_map(fit, detail(fit, Rows(star, fit).stars(slice(1))[0]), literature),
+            "lesson-lines",
+        )
 
 
 LESSONS: dict[str, Callable[[Any, Any], None]] = {

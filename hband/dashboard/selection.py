@@ -23,7 +23,10 @@ def _extents(work: state.Working) -> tuple[dict[str, tuple[float, float]], list[
     catalog, spans = work.catalog, {}
     for name, step in _STEPS.items():
         if name in catalog and catalog[name].count():
-            ends = math.floor(catalog[name].min() / step), math.floor(catalog[name].max() / step) + 1
+            ends = (
+                math.floor(catalog[name].min() / step),
+                math.floor(catalog[name].max() / step) + 1,
+            )
             spans[name] = round(ends[0] * step, 2), round(ends[1] * step, 2)
     return spans, list(catalog["source"].dropna().unique()[:50]) if "source" in catalog else []
 
@@ -34,7 +37,10 @@ def cut_controls() -> Cuts:
     spans, sources = remembered("extents", work, lambda: _extents(work))
     chosen: dict[str, Any] = {}
     for name, full in spans.items():
-        options = {"key": f"{name}_cut_{work.number}", "format": "%.0f" if name == "teff" else "%.2f"}
+        options = {
+            "key": f"{name}_cut_{work.number}",
+            "format": "%.0f" if name == "teff" else "%.2f",
+        }
         lo, hi = st.slider(TITLES[name], *full, full, _STEPS[name], **options, **KEEP)  # type: ignore[call-overload]
         span = round(lo, 2), round(hi, 2)
         chosen[f"{name}_range"] = None if span == full else span
@@ -53,7 +59,14 @@ def star_controls(target: str | None) -> tuple[Cuts, Cuts]:
     work = state.working()
     with st.popover("Stars", icon=":material/filter_alt:"):
         key = f"holds_{work.number}"
-        st.toggle("Only where the relation holds", not work.number, key, _HOLDS, disabled=not target, **KEEP)
+        st.toggle(
+            "Only where the relation holds",
+            not work.number,
+            key,
+            _HOLDS,
+            disabled=not target,
+            **KEEP,
+        )
         cuts = cut_controls()
     narrow = target and where_it_holds()
     return cuts, paper.where_it_holds(cuts, target, work.catalog) if target and narrow else cuts
@@ -76,7 +89,13 @@ def target_control(key: str, *more: str) -> str:
     titles = LABELS | {"joint": "Both"}
     options = [*names, *more] if len(names) == 2 else names
     chosen = st.segmented_control(
-        "Target", options, default=names[0], required=True, format_func=titles.__getitem__, key=key, **KEEP
+        "Target",
+        options,
+        default=names[0],
+        required=True,
+        format_func=titles.__getitem__,
+        key=key,
+        **KEEP,
     )
     return str(chosen or names[0])
 

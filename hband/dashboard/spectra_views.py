@@ -48,10 +48,23 @@ def inputs() -> tuple[list[File], MeasureSettings]:
     as_file: dict[str, Any] = {"placeholder": "As the file says", **KEEP}
     with st.expander("Override what the files say"):
         stated = {
-            "resolving_power": st.number_input("Resolving power", 50, 10_000_000, None, 100, key=f"power_{number}", **as_file),
-            "wavelength_unit": st.selectbox("Wavelength unit", ("um", "nm", "A"), None, key=f"unit_{number}", **as_file),
+            "resolving_power": st.number_input(
+                "Resolving power", 50, 10_000_000, None, 100, key=f"power_{number}", **as_file
+            ),
+            "wavelength_unit": st.selectbox(
+                "Wavelength unit", ("um", "nm", "A"), None, key=f"unit_{number}", **as_file
+            ),
             "medium": st.selectbox("Medium", MEDIA, None, key=f"medium_{number}", **as_file),
-            "rv": st.number_input("Velocity (km/s)", -1e4, 1e4, None, 10.0, key=f"rv_{number}", placeholder="Measured, unless at rest", **KEEP),
+            "rv": st.number_input(
+                "Velocity (km/s)",
+                -1e4,
+                1e4,
+                None,
+                10.0,
+                key=f"rv_{number}",
+                placeholder="Measured, unless at rest",
+                **KEEP,
+            ),
         }
         if st.checkbox("Measure the velocity even if at rest", key=f"auto_rv_{number}", **KEEP):
             stated["rv"] = "auto"
@@ -108,7 +121,9 @@ def inspect(files: list[File], settings: MeasureSettings, measured: pd.DataFrame
         lines = settings.recipe.lines
         first = lines.index("CO162") if "CO162" in lines else 0
         line = st.selectbox("Zoom to", lines, first, key="zoom", width=140, **KEEP)
-    result = remembered("inspected", (files, settings, row), lambda: measure_one(gather(files)[row], settings))
+    result = remembered(
+        "inspected", (files, settings, row), lambda: measure_one(gather(files)[row], settings)
+    )
     spectrum, index = result.spectrum, lines.index(line)
     facts = (
         f"{spectrum.star}: wavelengths in {spectrum.unit}, {spectrum.medium or 'air or vacuum'}; "
@@ -119,7 +134,11 @@ def inspect(files: list[File], settings: MeasureSettings, measured: pd.DataFrame
         st.warning(escaped(flag), icon=":material/flag:")
     show(plots.whole(result), "whole-spectrum")
     ew, error = result.widths.ew[index], result.errors[index]
-    st.metric(f"EW of {escaped(line)}", "none" if pd.isna(ew) else f"{with_error(ew, error)} Å", help=HELP["EW"])
+    st.metric(
+        f"EW of {escaped(line)}",
+        "none" if pd.isna(ew) else f"{with_error(ew, error)} Å",
+        help=HELP["EW"],
+    )
     show(plots.one_line(result, line), "line")
     st.caption(escaped("; ".join(result.notes)))
     table(measured.drop(columns="ew_recipe"))

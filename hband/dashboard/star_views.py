@@ -49,7 +49,9 @@ def fit_control() -> AnyFit:
 
         def use_upload() -> None:
             if files:
-                st.session_state["lookup_fit"] = state.remember(load_fit(files[0]), f"opened from {files[0].name}")
+                st.session_state["lookup_fit"] = state.remember(
+                    load_fit(files[0]), f"opened from {files[0].name}"
+                )
 
         try:
             remembered("fit_lookup", files, use_upload)
@@ -67,7 +69,15 @@ def known_controls() -> dict[str, Any]:
     hint = "Optional. A value known from elsewhere narrows the other parameter."
     with st.container(horizontal=True):
         typed = {
-            name: st.text_input(f"Known {LABELS[name]}", key=f"known_{name}", placeholder=example, help=hint, live=True, width=150, **IN_URL)
+            name: st.text_input(
+                f"Known {LABELS[name]}",
+                key=f"known_{name}",
+                placeholder=example,
+                help=hint,
+                live=True,
+                width=150,
+                **IN_URL,
+            )
             for name, example in (("feh", "-0.5+-0.1"), ("teff", "4300+-80"))
         }
     return {name: parse_value(text, LABELS[name]) for name, text in typed.items() if text.strip()}
@@ -104,7 +114,10 @@ def typed_star(lines: tuple[str, ...]) -> dict[str, tuple[float, float]]:
 
     st.caption("Any of these EWs, in Å at R = 1200, as 3.1 or 3.1+-0.1.", help=HELP["EW"])
     with st.container(horizontal=True, gap="xsmall", vertical_alignment="bottom"):
-        typed = {line: st.text_input(escaped(line), key=line, live="150ms", width=108, **IN_URL) for line in lines}
+        typed = {
+            line: st.text_input(escaped(line), key=line, live="150ms", width=108, **IN_URL)
+            for line in lines
+        }
         st.button("Clear", on_click=clear, type="tertiary")
     return {line: parse_value(text, line) for line, text in typed.items() if text.strip()}
 
@@ -112,7 +125,9 @@ def typed_star(lines: tuple[str, ...]) -> dict[str, tuple[float, float]]:
 def _read(files: list[File], recipe: Recipe, answers: dict[str, str], progress: Progress) -> Any:
     accounts: list[str] = []
     try:
-        return read_stars(gather(files), recipe, answers, tell=accounts.append, progress=progress), accounts
+        return read_stars(
+            gather(files), recipe, answers, tell=accounts.append, progress=progress
+        ), accounts
     except Question as question:
         return None, question
 
@@ -122,7 +137,9 @@ def uploaded_stars(fit: AnyFit) -> pd.DataFrame | None:
     if not files:
         return None
     inputs = (files, fit.problem.recipe, dict(answers_for("lookup")))
-    read = background.computed("lookup_input", inputs, partial(_read, *inputs), "Reading", heavy=background.is_bulky(files))
+    read = background.computed(
+        "lookup_input", inputs, partial(_read, *inputs), "Reading", heavy=background.is_bulky(files)
+    )
     stars, said = read or (None, [])
     if isinstance(said, Question):
         ask(said, "lookup")
@@ -134,12 +151,16 @@ def uploaded_stars(fit: AnyFit) -> pd.DataFrame | None:
 def waiting(mode: str, fit: AnyFit) -> None:
     """In place of an answer: what to do, and where the fit can give one."""
     typing = mode == "Type EWs"
-    st.info("Type at least one EW." if typing else "Add a spectrum, or a table with a column for each line.")
+    st.info(
+        "Type at least one EW."
+        if typing
+        else "Add a spectrum, or a table with a column for each line."
+    )
     if isinstance(fit, JointFit):
         show(lookup.table_map(fit, fit.stars.head(0).assign(flags="")), "calibrators")
 
 
-def one_star(results: pd.DataFrame, stars: pd.DataFrame, fit: AnyFit) -> None:
+def one_star(results: pd.DataFrame, stars: pd.DataFrame, fit: AnyFit, below: Any) -> None:
     """`stars` is the one-row table that gave `results`."""
     row = results.iloc[0]
     with st.container(horizontal=True):
@@ -152,7 +173,10 @@ def one_star(results: pd.DataFrame, stars: pd.DataFrame, fit: AnyFit) -> None:
         st.warning(escaped(f"Doubtful: {row['flags']}."), icon=":material/flag:")
     used = SHIPPED if fit is default_calibration() else fit
     remarks = [row["notes"], row.get("notes_input")]
-    st.caption(escaped("; ".join([str(used), *(x for x in remarks if isinstance(x, str) and x)]) + "."))
+    st.caption(
+        escaped("; ".join([str(used), *(x for x in remarks if isinstance(x, str) and x)]) + ".")
+    )
+    narrow, wide = below.columns([1, 2], gap="large")
     if isinstance(fit, JointFit) and row[RESULTS].notna().any():
         star = detail(fit, Rows(stars, fit).stars(slice(1))[0])
         left, right = st.columns(2)
@@ -161,12 +185,29 @@ def one_star(results: pd.DataFrame, stars: pd.DataFrame, fit: AnyFit) -> None:
             show(lookup.posterior_map(fit, star, catalog), "posterior")
         with right:
             show(lookup.line_by_line(star), "lines")
-        st.markdown("**Where the error comes from**")
-        show(lookup.error_budget(star), "error-budget")
-    own = {name: x for name, x in state.fits().items() if isinstance(x, Fit) and x not in paper_forms().values()}
-    beside = opinions(stars, paper_forms() | own, row["feh"] if np.isfinite(row["feh"]) else row.get("known_feh", np.nan))
+        with narrow:
+            st.markdown("**Where the error comes from**")
+            show(lookup.error_budget(star), "error-budget")
+    with wide:
+        _relations(row, stars)
+
+
+def _relations(row: pd.Series, stars: pd.DataFrame) -> None:
+    own = {
+        name: x
+        for name, x in state.fits().items()
+        if isinstance(x, Fit) and x not in paper_forms().values()
+    }
+    beside = opinions(
+        stars,
+        paper_forms() | own,
+        row["feh"] if np.isfinite(row["feh"]) else row.get("known_feh", np.nan),
+    )
     if len(beside):
-        st.markdown("**The paper's single-line relations**, fitted to the sample" + ", and yours" * bool(own))
+        st.markdown(
+            "**The paper's single-line relations**, fitted to the sample"
+            + ", and yours" * bool(own)
+        )
         table(beside)
         st.caption(f"{paper.ADVICE} Here the group follows the \\[Fe/H\\] above.")
 
@@ -177,15 +218,27 @@ def _estimate(stars: pd.DataFrame, fit: AnyFit, known: dict[str, Any], progress:
 
 def many_stars(stars: pd.DataFrame, fit: AnyFit, known: dict[str, Any]) -> pd.DataFrame | None:
     """Shows the table of results, and returns the row of `stars` that is chosen in it."""
-    inputs, task = (uploaded("lookup"), dict(answers_for("lookup")), fit, str(known)), partial(_estimate, stars, fit, known)
-    results = background.computed("lookup_results", inputs, task, "Looking up", heavy=len(stars) > _QUICK_ROWS)
+    inputs, task = (
+        (uploaded("lookup"), dict(answers_for("lookup")), fit, str(known)),
+        partial(_estimate, stars, fit, known),
+    )
+    results = background.computed(
+        "lookup_results", inputs, task, "Looking up", heavy=len(stars) > _QUICK_ROWS
+    )
     if results is None:
         return None
     download_table(results, "results")
     if len(stars) == 1:
         return stars
-    st.markdown(f"**{len(results):,} stars, {(results['flags'] != '').sum():,} flagged.** Tick a row to see it in detail.")
-    event = table(results[["star", *RESULTS, "flags", "notes"]], on_select="rerun", selection_mode="single-row", key=f"results_{id(stars)}")
+    st.markdown(
+        f"**{len(results):,} stars, {(results['flags'] != '').sum():,} flagged.** Tick a row to see it in detail."
+    )
+    event = table(
+        results[["star", *RESULTS, "flags", "notes"]],
+        on_select="rerun",
+        selection_mode="single-row",
+        key=f"results_{id(stars)}",
+    )
     if event.selection.rows:
         return stars.iloc[event.selection.rows]
     if isinstance(fit, JointFit):

@@ -20,11 +20,19 @@ _EWS = np.linspace(*lessons.EW_RANGE, 40)
 def against_truth(fits: Mapping[str, Fit], bend: float = 0.0) -> Plot:
     stars = next(iter(fits.values())).stars
     data = [
-        theme.points(stars[lessons.LINE], stars["teff"], stars["star"], {"color": theme.GREY}, "Simulated stars"),
+        theme.points(
+            stars[lessons.LINE],
+            stars["teff"],
+            stars["star"],
+            {"color": theme.GREY},
+            "Simulated stars",
+        ),
         theme.curve(_EWS, lessons.truth(_EWS, bend), theme.GREEN, "Truth", dash="dash"),
     ]
     for (name, fit), colour in zip(fits.items(), theme.PALETTE, strict=False):
-        data += mean_bands(fit, 0, colour, name if fit.converged else f"{name} (not converged)", False)
+        data += mean_bands(
+            fit, 0, colour, name if fit.converged else f"{name} (not converged)", False
+        )
     caption = "Simulated stars; a good fit keeps the dashed truth inside its 1σ and 2σ bands."
     return Plot(data, theme.frame(*_TITLES), caption)
 
@@ -46,7 +54,9 @@ def pooling(problem: Problem[Relation], lines: np.ndarray) -> Plot:
     """`lines` is each group's intercept and slope."""
     stars, relation, data = problem.stars, problem.settings, []
     groups = relation.group_of(stars["feh"].to_numpy())
-    for group, (name, shift) in enumerate(zip(relation.group_names, lessons.GROUP_SHIFTS, strict=True)):
+    for group, (name, shift) in enumerate(
+        zip(relation.group_names, lessons.GROUP_SHIFTS, strict=True)
+    ):
         own, colour = stars[groups == group], theme.PALETTE[group]
         data += [
             theme.points(own[lessons.LINE], own["teff"], own["star"], {"color": colour}),

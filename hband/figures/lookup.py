@@ -15,10 +15,14 @@ def _calibrators(fit: JointFit) -> Trace:
 
 
 def _plane(height: int = 380) -> dict[str, object]:
-    return theme.frame(theme.title_of("teff"), theme.title_of("feh"), height=height, showlegend=True)
+    return theme.frame(
+        theme.title_of("teff"), theme.title_of("feh"), height=height, showlegend=True
+    )
 
 
-def posterior_map(fit: JointFit, star: Detail, literature: tuple[float, float] | None = None) -> Plot:
+def posterior_map(
+    fit: JointFit, star: Detail, literature: tuple[float, float] | None = None
+) -> Plot:
     # Each cell as the probability held by all denser cells, so that contours are credible regions.
     order = np.argsort(-star.density, axis=None)
     held = np.empty(order.size, np.float32)
@@ -43,8 +47,12 @@ def posterior_map(fit: JointFit, star: Detail, literature: tuple[float, float] |
         )
     if literature and np.isfinite(literature).all():
         marker = {"color": theme.RED, "symbol": "x", "size": 10}
-        data.append(theme.points([literature[0]], [literature[1]], ["Catalog"], marker, "Catalog value"))
-    return Plot(data, _plane(), "The star lies within the shaded regions with 68% and 95% probability.")
+        data.append(
+            theme.points([literature[0]], [literature[1]], ["Catalog"], marker, "Catalog value")
+        )
+    return Plot(
+        data, _plane(), "The star lies within the shaded regions with 68% and 95% probability."
+    )
 
 
 def table_map(fit: JointFit, results: pd.DataFrame) -> Plot:
@@ -52,25 +60,51 @@ def table_map(fit: JointFit, results: pd.DataFrame) -> Plot:
     data = [_calibrators(fit)]
     for flagged, own in results.iloc[rows].groupby(results["flags"].iloc[rows] != ""):
         marker = {"color": theme.RED, "symbol": "x"} if flagged else {"color": theme.BLUE}
-        data.append(theme.points(own["teff"], own["feh"], own["star"], marker, "Flagged" if flagged else "Your stars"))
+        data.append(
+            theme.points(
+                own["teff"], own["feh"], own["star"], marker, "Flagged" if flagged else "Your stars"
+            )
+        )
     return Plot(data, _plane(), "Results are safest where there are calibrators." + note)
 
 
 def line_by_line(star: Detail) -> Plot:
     lines = star.lines
-    common = {"type": "scatter", "mode": "markers", "x": list(lines["line"]), "hovertemplate": "%{x}: %{y:.2f} Å"}
+    common = {
+        "type": "scatter",
+        "mode": "markers",
+        "x": list(lines["line"]),
+        "hovertemplate": "%{x}: %{y:.2f} Å",
+    }
 
     def marks(name: str, error: str, marker: Trace, width: int) -> Trace:
-        bars = {"array": lines[error].to_numpy(), "color": marker["color"], "width": 0, "thickness": width}
-        return common | {"y": lines[name].to_numpy(), "name": name.capitalize(), "marker": marker, "error_y": bars}
+        bars = {
+            "array": lines[error].to_numpy(),
+            "color": marker["color"],
+            "width": 0,
+            "thickness": width,
+        }
+        return common | {
+            "y": lines[name].to_numpy(),
+            "name": name.capitalize(),
+            "marker": marker,
+            "error_y": bars,
+        }
 
     data = [
-        marks("expected", "scatter", {"color": theme.tint(theme.ORANGE, 0.6), "symbol": "square", "size": 10}, 10),
+        marks(
+            "expected",
+            "scatter",
+            {"color": theme.tint(theme.ORANGE, 0.6), "symbol": "square", "size": 10},
+            10,
+        ),
         marks("observed", "error", {"color": theme.BLUE, "size": 6}, 2),
     ]
     layout = theme.frame("", "EW (Å)", height=380)
     layout["xaxis"] |= {"tickangle": -90, "dtick": 1}
-    caption = "Each line as observed, and as expected of a giant with these parameters, with 1σ bars."
+    caption = (
+        "Each line as observed, and as expected of a giant with these parameters, with 1σ bars."
+    )
     return Plot(data, layout, caption)
 
 
@@ -99,7 +133,11 @@ def recovered(results: pd.DataFrame) -> Plot:
     for panel, name in enumerate(names):
         labels, axes = results[f"{name}_input"], theme.on(panel)
         ends = [labels.min(), labels.max()]
-        data.append(theme.points(labels, results[name], results["star"], {"color": theme.BLUE, "size": 5}, **axes))
+        data.append(
+            theme.points(
+                labels, results[name], results["star"], {"color": theme.BLUE, "size": 5}, **axes
+            )
+        )
         data.append(theme.curve(ends, ends, theme.GREY, width=1.2, **axes))
     caption = "These stars were fitted, so the agreement flatters; hband validate holds them out."
     return Plot(data, theme.panels(titles, 2, row_height=380), caption)

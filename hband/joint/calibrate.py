@@ -12,14 +12,20 @@ import numpy as np
 from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
 
+from hband import samples
+from hband.catalog.read import read_catalog
 from hband.fitted import Problem
+from hband.joint.direct import Direct
 from hband.joint.fit import JointFit, Optimum
+from hband.joint.grid import Grid
+from hband.joint.impostors import Impostors
 from hband.joint.inputs import Inputs
+from hband.joint.invert import Stars, invert
 from hband.joint.settings import Joint
 from hband.progress import Progress, silent
 from hband.sampling.compiled import prepare_pytensor
 
-_ITERATIONS = 700
+_ITERATIONS = 1000
 _LAST = 30  # iterations over which the climb must have levelled off
 _DRAWS = 300
 _NODES = (46, 28)
@@ -27,6 +33,8 @@ _MARGIN = np.array([350.0, 0.3])  # K and dex beyond the calibrators
 _BANDWIDTH = np.array([120.0, 0.17])  # of the prior about each calibrator
 # This share of the prior is spread three times wider, so that thin regions stay possible.
 _WIDE_SHARE = 0.08
+# K and dex. Labels without errors are of mixed origin, and a fit absorbs much of their scatter.
+_ROUGH_LABELS = np.array([130.0, 0.2])
 
 
 def calibrate(problem: Problem[Joint], progress: Progress = silent) -> JointFit:
@@ -42,6 +50,8 @@ def calibrate(problem: Problem[Joint], progress: Progress = silent) -> JointFit:
 
     narrow, wide = (_kernels(nodes, peak["labels"], k * _BANDWIDTH) for k in (1, 3))
     each = (1 - _WIDE_SHARE) * narrow + _WIDE_SHARE * wide / 9
+    # A cluster of a hundred stars says little more about where giants lie than one of ten.
+    each /= np.sqrt(np.maximum(data.cluster @ data.cluster.sum(axis=0), 1))
     of_source = each @ np.eye(len(data.source_names))[data.source]
     prior = of_source.sum(axis=1, keepdims=True)
     # Any source's way of reducing spectra can turn up anywhere, if less often than among its own.
@@ -50,6 +60,7 @@ def calibrate(problem: Problem[Joint], progress: Progress = silent) -> JointFit:
     priors = np.hstack([(1 - share) * of_source, share * prior]).T
     used = prior[:, 0] > 2e-5 * prior.max()
     label_error = data.label_error * peak["label_rescale"][data.source]
+    label_error = np.where(data.error_stated, label_error, np.maximum(label_error, _ROUGH_LABELS))
     groups = [data.source == index for index in range(of_source.shape[1])] + [slice(None)]
     calibration = {
         "nodes": nodes[used],
@@ -63,8 +74,17 @@ def calibrate(problem: Problem[Joint], progress: Progress = silent) -> JointFit:
         "label_error": np.array([np.median(label_error[group], axis=0) for group in groups]),
         "labels": peak["labels"],
     }
-    posterior = {"coefficients": draws[None].astype(np.float32).astype(float)}
-    return JointFit(problem, posterior, {}, optimum, calibration=calibration)
+    draws = draws.astype(np.float32).astype(float)
+    calibration |= vars(_direct(Grid.of(calibration, draws), data))
+    calibration |= vars(Impostors.of(read_catalog(samples.OTHERS), problem.recipe))
+    return JointFit(problem, {"coefficients": draws[None]}, {}, optimum, calibration=calibration)
+
+
+def _direct(grid: Grid, data: Inputs) -> Direct:
+    rows = data.label_spread[:, 0] == 0
+    ews, unknown = np.where(data.measured, data.ews, np.nan)[rows], np.full((rows.sum(), 2), np.nan)
+    result = invert(grid, Stars(ews, data.ew_covariance[rows], unknown, unknown), None)
+    return Direct.fitted(result.best.restored, data.measured, data.labels[rows, 0])
 
 
 def _kernels(nodes: np.ndarray, labels: np.ndarray, width: np.ndarray) -> np.ndarray:
@@ -127,7 +147,7 @@ def _climb(
 
         def record(intermediate_result: Any) -> None:
             heights.append(-intermediate_result.fun)
-            progress(len(heights) / _ITERATIONS)
+            progress(1 - np.exp(-len(heights) / 250))  # most climbs end well before the limit
             if len(heights) > 300 + _LAST and heights[-1] - heights[-_LAST] < 0.1:
                 raise StopIteration
 

@@ -6,13 +6,15 @@ from statistics import NormalDist
 import numpy as np
 
 from hband.catalog.select import LABELS
-from hband.joint.grid import PARAMETERS, Grid, star_covariance
+from hband.joint.fit import JointFit
+from hband.joint.grid import PARAMETERS, Grid
 from hband.joint.invert import Inversion, Stars, marginal
 
 # A posterior that differs from the prior by less than this (nats) is the prior again.
 _LEAST_INFORMATION = 0.06
 _FAR = 2.5  # kernel widths from any calibrator: 300 K or 0.4 dex
 _UNLIKELY = 2e-3  # tail probability of the misfit
+_IMPOSTOR_ODDS = np.log(20)  # by which an F or G star must explain the lines better than a giant
 _DISAGREEMENT = 4.5  # sd of one line from what the others predict
 _SECOND_MODE, _DIP = 0.2, 0.35
 
@@ -28,20 +30,15 @@ def uninformed(grid: Grid, stars: Stars, result: Inversion) -> np.ndarray:
     return np.asarray((np.column_stack(gains) < _LEAST_INFORMATION) & np.isnan(stars.known))
 
 
-def at_best(grid: Grid, stars: Stars, result: Inversion) -> tuple[np.ndarray, np.ndarray]:
-    """The expected EWs, and their scale matrix, at each star's most probable class and node."""
-    best = result.weights.reshape(len(stars.ews), -1).argmax(axis=1)
-    kind, node = np.unravel_index(best, grid.prior.shape)
-    scatter = grid.weak[kind] + grid.strength[node, None, None] * grid.growth[kind]
-    return grid.means[kind, node], scatter + star_covariance(stars.ews, stars.covariance)
-
-
 def doubts(
-    grid: Grid, lines: list[str], stars: Stars, result: Inversion, silent: np.ndarray
+    fit: JointFit, stars: Stars, result: Inversion, silent: np.ndarray
 ) -> list[tuple[np.ndarray, str]]:
     """Pairs of a mask over the stars and what to say of them."""
+    grid, lines = fit.grid, fit.settings.lines
     found = [(_outside(grid, stars, result), "outside the calibrated region")]
     unlike, culprit = _misfit(grid, stars, result)
+    impostor = fit.impostors.log_evidence(stars.ews, stars.covariance, grid.nu)
+    unlike |= impostor - result.log_evidence > _IMPOSTOR_ODDS
     found.append((unlike, "the lines do not look like a cool giant's"))
     found += [
         (culprit == i, f"{lines[i]} disagrees with the other lines")
@@ -63,10 +60,8 @@ def _outside(grid: Grid, stars: Stars, result: Inversion) -> np.ndarray:
 def _misfit(grid: Grid, stars: Stars, result: Inversion) -> tuple[np.ndarray, np.ndarray]:
     """Stars that no giant explains; and, where one line is to blame, which (else -1)."""
     count = np.isfinite(stars.ews).sum(axis=1)
-    expected, covariance = at_best(grid, stars, result)
-    residual = np.nan_to_num(stars.ews - expected)
-    precision = np.linalg.inv(covariance)
-    pull = (precision @ residual[..., None])[..., 0]
+    residual = np.nan_to_num(stars.ews - result.best.expected)
+    pull, precision = result.best.pull, result.best.precision
     distance, surprise = (pull * residual).sum(axis=1), pull**2 / precision.diagonal(0, 1, 2)
     worst, rest = surprise.argmax(axis=1), distance - surprise.max(axis=1)
 

@@ -1,6 +1,6 @@
 """A fitted joint calibration."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from hband.fitted import Fitted
+from hband.joint.direct import Direct
 from hband.joint.grid import Grid
+from hband.joint.impostors import Impostors
 from hband.joint.settings import Joint
 
 _LEVEL = 1.0  # rise of the log posterior over the last iterations
@@ -26,7 +28,7 @@ class Optimum:
     def warning(self) -> str:
         if self.final_rise <= _LEVEL:
             return ""
-        return f"the fit did not converge (its log posterior was still rising by {self.final_rise:.1f})"
+        return f"the fit did not converge (log posterior still rising by {self.final_rise:.1f})"
 
 
 class JointFit(Fitted[Joint]):
@@ -48,16 +50,29 @@ class JointFit(Fitted[Joint]):
             "nu": ("one",),
             "label_error": ("class", "parameter"),
             "labels": ("row", "parameter"),
+            "direct_line_weights": ("line",),
+            "direct_stars": ("direct_star", "line"),
+            "direct_solution": ("direct_star", "two"),
+            "impostor_mean": ("line",),
+            "impostor_scatter": ("line", "other_line"),
         }
         lines = list(self.settings.lines)
         return dims, {"line": lines, "other_line": lines, "parameter": ["teff", "feh"]}
 
     def check(self) -> None:
-        _ = self.grid, self.stars[["star", "teff", "feh", *self.settings.lines]]
+        _ = self.grid, self.direct, self.impostors, self.stars[["star", "teff", "feh", *self.settings.lines]]
 
     @cached_property
     def grid(self) -> Grid:
         return Grid.of(self.calibration, self.draws("coefficients"))
+
+    @cached_property
+    def direct(self) -> Direct:
+        return Direct(*(self.calibration[field.name] for field in fields(Direct)))
+
+    @cached_property
+    def impostors(self) -> Impostors:
+        return Impostors(*(self.calibration[field.name] for field in fields(Impostors)))
 
     def summary(self) -> pd.DataFrame:
         """For each line: its calibrators, and its slopes and scatter among them (angstrom)."""

@@ -6,7 +6,7 @@ import numpy as np
 
 PARAMETERS = ("teff", "feh")
 CLUSTER_OFFSET = 0.05  # angstrom; what stars observed together share
-_UNMEASURED = 1e6  # a variance that removes a line from the likelihood
+UNMEASURED = 1e6  # a variance that removes a line from the likelihood
 _BINS = 260
 _LEVELS = np.linspace(0, 1, 24) ** 3  # of strength, at which determinants are exact
 
@@ -82,6 +82,7 @@ class Grid:
         pairs = np.ix_(lines, lines)
         own = star_covariance(ews, covariance)[:, *pairs]
         observed = np.nan_to_num(ews[:, lines])[..., None]
+        unmeasured = np.log(UNMEASURED) * np.isnan(ews[:, lines]).sum(axis=1, keepdims=True)
         shape = (len(ews), *self.prior.shape)
         distance, log_det = np.empty(shape, np.float32), np.empty(shape, np.float32)
         for kind, means in enumerate(self.means):
@@ -91,7 +92,7 @@ class Grid:
             turn = rotation.mT @ whiten
             at_levels = np.log1p(rates[..., None] * _LEVELS).sum(axis=1)
             at_levels += 2 * np.log(root.diagonal(0, 1, 2)).sum(axis=1, keepdims=True)
-            log_det[:, kind] = at_levels @ self.levels
+            log_det[:, kind] = (at_levels - unmeasured) @ self.levels
             left = np.concatenate([turn @ observed, -turn], axis=2).astype(np.float32)
             right = np.vstack([np.ones(len(means)), means[:, lines].T]).astype(np.float32)
             widths = np.stack([np.ones_like(rates), rates], axis=2).astype(np.float32)
@@ -106,7 +107,7 @@ class Grid:
 
 
 def star_covariance(ews: np.ndarray, covariance: np.ndarray) -> np.ndarray:
-    return np.asarray(covariance + _UNMEASURED * np.isnan(ews)[:, None] * np.eye(ews.shape[1]))
+    return np.asarray(covariance + UNMEASURED * np.isnan(ews)[:, None] * np.eye(ews.shape[1]))
 
 
 def _axis(values: np.ndarray, label_error: np.ndarray) -> Axis:

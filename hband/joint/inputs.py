@@ -29,6 +29,7 @@ class Inputs:
     windows: np.ndarray  # (lines, side windows): d EW / d window flux
     labels: np.ndarray  # (stars, 2); a guess where missing
     label_error: np.ndarray
+    error_stated: np.ndarray
     label_spread: np.ndarray  # how far a missing label may be from its guess; 0 if it is given
     source: np.ndarray
     source_names: list[str]
@@ -56,6 +57,7 @@ class Inputs:
             windows=_windows(problem.recipe),
             labels=labels.fillna(typical).to_numpy(),
             label_error=np.where(errors > 0, errors, _UNSTATED_LABEL_ERROR),
+            error_stated=errors > 0,
             label_spread=labels.isna().to_numpy() * np.maximum(spread.to_numpy(), _LEAST_SPREAD),
             source=source,
             source_names=names,

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hband.joint.grid import Axis, Grid
+from hband.joint.direct import Direct
+from hband.joint.grid import Axis, Grid, star_covariance
 from hband.sampling.posterior import HDI_PROBABILITY
 
 _TAIL_SPLITS = np.linspace(0.0005, 1 - HDI_PROBABILITY - 0.0005, 25)
@@ -21,36 +22,73 @@ class Stars:
 
 
 @dataclass(frozen=True)
+class Best:
+    """Each star at its most probable class and node."""
+
+    expected: np.ndarray  # (stars, lines)
+    scatter: np.ndarray  # (stars, lines, lines): of giants there, without EW errors
+    precision: np.ndarray  # the inverse of that, with the EW errors
+    pull: np.ndarray  # precision @ (observed - expected)
+
+    @classmethod
+    def of(cls, grid: Grid, stars: Stars, weights: np.ndarray) -> "Best":
+        best = weights.reshape(len(stars.ews), -1).argmax(axis=1)
+        kind, node = np.unravel_index(best, grid.prior.shape)
+        expected = grid.means[kind, node]
+        scatter = grid.weak[kind] + grid.strength[node, None, None] * grid.growth[kind]
+        precision = np.linalg.inv(scatter + star_covariance(stars.ews, stars.covariance))
+        pull = precision @ np.nan_to_num(stars.ews - expected)[..., None]
+        return cls(expected, scatter, precision, pull[..., 0])
+
+    @property
+    def restored(self) -> np.ndarray:
+        """Every line's EW as it would be without noise or gaps."""
+        return np.asarray(self.expected + (self.scatter @ self.pull[..., None])[..., 0])
+
+
+@dataclass(frozen=True)
 class Inversion:
     weights: np.ndarray  # (stars, classes, nodes): the posterior
     before_lines: np.ndarray  # the same from the prior and any stated values alone
+    log_evidence: np.ndarray  # (stars,): how well any giant explains the lines
+    best: Best
     densities: tuple[np.ndarray, ...]  # for each parameter, (stars, bins), summing to 1
+    shift: np.ndarray  # (stars, 2): to add to the bins
     summary: np.ndarray  # (stars, 2, 3): mean, and the ends of the 95% HDI
 
 
-def invert(grid: Grid, stars: Stars, *, label_errors: bool = True) -> Inversion:
+def invert(
+    grid: Grid, stars: Stars, direct: Direct | None, *, label_errors: bool = True
+) -> Inversion:
     distance, log_det = grid.misfit(stars.ews, stars.covariance)
     power = (grid.nu + np.isfinite(stars.ews).sum(axis=1, dtype=np.float32))[:, None, None] / 2
     log_prior = np.log(grid.prior, dtype=np.float32)[None]
     log_weight = log_prior - log_det / 2 - power * np.log(grid.nu + distance)
+    weights, log_evidence = _normalised(log_weight)
     stated = [_stated(grid, stars, index) for index in range(2)]
-    weights = _normalised(
-        log_weight + stated[0] + stated[1] if np.isfinite(stars.known).any() else log_weight
-    )
-    densities = []
-    for index, axis in enumerate(grid.axes):
+    # A parameter's own stated value is applied later, on the fine bins and after the blur.
+    own = [weights, weights]
+    if np.isfinite(stars.known).any():
+        own = [_normalised(log_weight + other)[0] for other in stated[::-1]]
+        weights = _normalised(log_weight + stated[0] + stated[1])[0]
+    densities = [marginal(axis, x, label_errors) for axis, x in zip(grid.axes, own, strict=True)]
+    best, shift = Best.of(grid, stars, weights), np.zeros(stars.known.shape)
+    if direct:
+        shift[:, 0] = direct.shift(best.restored, densities[0] @ grid.axes[0].bins)
+    summary = []
+    for index, (axis, density) in enumerate(zip(grid.axes, densities, strict=True)):
         known, error = stars.known[:, index, None], stars.known_error[:, index, None]
-        # A parameter's own stated value is applied on the fine bins, after the blur.
-        own = _normalised(log_weight + stated[1 - index]) if np.isfinite(known).any() else weights
-        density = marginal(axis, own, label_errors)
+        moved = shift[:, index, None]
         if np.isfinite(known).any():
-            step = axis.bins[1] - axis.bins[0]
-            misses = np.nan_to_num((axis.bins - known) / np.maximum(error, step / 2)) ** 2
+            error = np.maximum(error, (axis.bins[1] - axis.bins[0]) / 2)
+            misses = np.nan_to_num((axis.bins + moved - known) / error) ** 2
             density *= np.exp((misses.min(axis=1, keepdims=True) - misses) / 2)
-        densities.append(density / density.sum(axis=1, keepdims=True))
-    summary = [_summarise(axis.bins, d) for axis, d in zip(grid.axes, densities, strict=True)]
-    before_lines = _normalised(log_prior + stated[0] + stated[1])
-    return Inversion(weights, before_lines, tuple(densities), np.stack(summary, axis=1))
+        density /= density.sum(axis=1, keepdims=True)
+        summary.append(_summarise(axis.bins, density) + moved)
+    before_lines = _normalised(log_prior + stated[0] + stated[1])[0]
+    return Inversion(
+        weights, before_lines, log_evidence, best, tuple(densities), shift, np.stack(summary, 1)
+    )
 
 
 def marginal(axis: Axis, weights: np.ndarray, label_errors: bool = True) -> np.ndarray:
@@ -70,10 +108,13 @@ def _stated(grid: Grid, stars: Stars, index: int) -> np.ndarray | float:
     )
 
 
-def _normalised(log_weight: np.ndarray) -> np.ndarray:
-    weights = np.exp(np.maximum(log_weight - log_weight.max(axis=(1, 2), keepdims=True), -50))
-    weights /= weights.sum(axis=(1, 2), keepdims=True)
-    return np.asarray(weights)
+def _normalised(log_weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weights that sum to 1 for each star, and the log of what they summed to."""
+    peak = log_weight.max(axis=(1, 2), keepdims=True)
+    weights = np.exp(np.maximum(log_weight - peak, -50))
+    total = weights.sum(axis=(1, 2), keepdims=True)
+    weights /= total
+    return weights, (peak + np.log(total)).ravel()
 
 
 def _summarise(bins: np.ndarray, density: np.ndarray) -> np.ndarray:

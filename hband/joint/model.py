@@ -135,7 +135,9 @@ def joint_model(data: Inputs, nodes: np.ndarray) -> pm.Model:
         )
         floor, growth = pm.Deterministic("floor", floor), pm.Deterministic("growth", growth)
         nu = pm.Deterministic("nu", 2 + 5 * pt.exp(0.7 * _unit("tails")))
-        disturbed = pm.Deterministic("disturbed_share", pt.sigmoid(SHARE_SD * _unit("disturbance") - 1.2))
+        disturbed = pm.Deterministic(
+            "disturbed_share", pt.sigmoid(SHARE_SD * _unit("disturbance") - 1.2)
+        )
 
         # Axis 0: the star in its source's class, and in the disturbed one.
         kinds = np.stack([data.source, np.full(count, sources)])

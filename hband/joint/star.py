@@ -1,11 +1,10 @@
-"""One star's look-up in detail: its posterior map, each line's fit, and where its error comes from."""
+"""One star's look-up in detail: its posterior map, each line's fit, and its error budget."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from hband.joint.doubts import at_best
 from hband.joint.fit import JointFit
 from hband.joint.invert import Inversion, Stars, invert
 
@@ -24,27 +23,26 @@ class Detail:
 
 def detail(fit: JointFit, star: Stars) -> Detail:
     grid = fit.grid
-    result = invert(grid, star)
-    expected, covariance = at_best(grid, star, result)
+    result = invert(grid, star, fit.direct)
     lines = pd.DataFrame(
         {
             "line": fit.settings.lines,
             "observed": star.ews[0],
             "error": np.sqrt(star.covariance[0].diagonal()),
-            "expected": expected[0],
-            "scatter": np.sqrt(np.abs((covariance - star.covariance)[0].diagonal())),
+            "expected": result.best.expected[0],
+            "scatter": np.sqrt(result.best.scatter[0].diagonal()),
         }
     ).dropna()
 
     def variances(result: Inversion) -> np.ndarray:
-        means = result.summary[0, :, 0]
+        means = result.summary[0, :, 0] - result.shift[0]
         parts = zip(grid.axes, result.densities, means, strict=True)
         return np.array([density[0] @ (axis.bins - mean) ** 2 for axis, density, mean in parts])
 
     exact = replace(star, covariance=0 * star.covariance)
     steps = [
-        invert(grid, exact, label_errors=False),
-        invert(grid, star, label_errors=False),
+        invert(grid, exact, fit.direct, label_errors=False),
+        invert(grid, star, fit.direct, label_errors=False),
         result,
     ]
     added = np.diff([np.zeros(2), *map(variances, steps)], axis=0).clip(0).T
@@ -57,6 +55,8 @@ def detail(fit: JointFit, star: Stars) -> Detail:
     cells = (feh.gather.T * result.weights[0][:, None]) @ teff.gather
     density = (kernels[1].mT @ cells @ kernels[0]).sum(axis=0)
     shares = added / added.sum(axis=1, keepdims=True)
-    return Detail(
-        teff.bins[::_MAP_STEP], feh.bins[::_MAP_STEP], density / density.sum(), lines, shares
-    )
+    # A stated value can be far sharper than the blur, so the map takes the look-up's own margins.
+    for axis, margin in enumerate(result.densities):
+        density *= np.expand_dims(margin[0, ::_MAP_STEP] / (density.sum(axis) + 1e-300), axis)
+    teffs, fehs = (x.bins[::_MAP_STEP] + d for x, d in zip(grid.axes, result.shift[0], strict=True))
+    return Detail(teffs, fehs, density / density.sum(), lines, shares)

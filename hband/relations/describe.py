@@ -59,7 +59,9 @@ def formula(fit: Fit) -> str:
     relation, summary, parts = fit.settings, fit.summary(), []
     for letter, powers in zip(relation.letters, relation.powers, strict=True):
         mean, sd = summary.loc[letter, ["mean", "sd"]]
-        factors = [x + " ²³⁴⁵"[n - 1].strip() for x, n in zip(relation.lines, powers, strict=True) if n]
+        factors = [
+            x + " ²³⁴⁵"[n - 1].strip() for x, n in zip(relation.lines, powers, strict=True) if n
+        ]
         # Coefficients of a curve cancel, so they need more digits than their errors suggest.
         size = rounded(abs(mean), sd / 10 ** (relation.order - 1))
         parts += ["−" if mean < 0 else "+", size, *factors]
@@ -85,7 +87,8 @@ def equations(relation: Relation) -> str:
     y = r"T_\mathrm{eff}" if relation.target == "teff" else r"\mathrm{[Fe/H]}"
     letters = ["m_0", *relation.letters[1:]]
     terms = [
-        letter + "".join(rf"\,{x}^{n}".removesuffix("^1") for x, n in zip("xz", powers, strict=False) if n)
+        letter
+        + "".join(rf"\,{x}^{n}".removesuffix("^1") for x, n in zip("xz", powers, strict=False) if n)
         for letter, powers in zip(letters, relation.powers, strict=True)
     ]
     mean = r"(m_0 + dm_g) + (a + da_g)\,x" if relation.group_edges else " + ".join(terms)
@@ -95,7 +98,9 @@ def equations(relation: Relation) -> str:
         name = line.replace("_", r"\_")
         rows.append(rf"{x} &= \text{{EW of {name}}}")
     rows.append(rf"m_0 &\sim \text{{Normal}}({p.intercept_mean:g}, {p.intercept_sd:g})")
-    rows.append(rf"{', '.join(letters[1:])} &\sim \text{{Normal}}({p.slope_mean:g}, {p.slope_sd:g})")
+    rows.append(
+        rf"{', '.join(letters[1:])} &\sim \text{{Normal}}({p.slope_mean:g}, {p.slope_sd:g})"
+    )
     if relation.group_edges:
         rows += [rf"d{x}_g &\sim \text{{Normal}}(0, \tau_{x})" for x in "ma"]
         rows.append(rf"\tau_m, \tau_a &\sim \text{{HalfCauchy}}({p.group_scale:g})")
@@ -142,7 +147,9 @@ def options(arguments: dict[str, Any]) -> list[str]:
         elif isinstance(value, tuple):
             words += [option, *(f"{number:.12g}" for number in value)]
         else:
-            words += [option] + [",".join(value) if name == "lines" else str(value)] * (value is not True)
+            words += [option] + [",".join(value) if name == "lines" else str(value)] * (
+                value is not True
+            )
     return words
 
 

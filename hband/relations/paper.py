@@ -47,7 +47,9 @@ def single_line(target: str, line: str) -> Relation:
 
 
 def by_metallicity(line: str) -> Relation:
-    return Relation("teff", (line,), 1, USUAL_CUTS["teff"].within(up_to(PAPER_TEFF_LIMIT)), PAPER_EDGES)
+    return Relation(
+        "teff", (line,), 1, USUAL_CUTS["teff"].within(up_to(PAPER_TEFF_LIMIT)), PAPER_EDGES
+    )
 
 
 # Clipped SEE, then residual mean and sd: for all stars, the solar group and the subsolar group. K.

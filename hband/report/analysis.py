@@ -65,21 +65,35 @@ class Analysis:
             self._target(target)
         if not self.fits:
             reasons = [block for block in self.blocks if str(block).startswith("Not done")]
-            raise HbandError(f"Nothing can be fitted. {(reasons or ['It needs EWs and Teff or [Fe/H].'])[0]}")
+            raise HbandError(
+                f"Nothing can be fitted. {(reasons or ['It needs EWs and Teff or [Fe/H].'])[0]}"
+            )
         for overlay in self.plan.overlays:
             with self._section(f"A published relation for {overlay.lines[0]}"):
                 fit = self.fit(self.relation(overlay.target, overlay.lines[0]))
                 curve = {"Published": overlay.at(relation_plots.track(fit))}
                 self.add(f"Its coefficients, from m0 on: {overlay}.")
-                self.add(relation_plots.relation(fit, curve), relation_plots.overlay_difference(fit, curve))
+                self.add(
+                    relation_plots.relation(fit, curve),
+                    relation_plots.overlay_difference(fit, curve),
+                )
 
     def add(self, *blocks: Block) -> None:
         self.blocks += blocks
 
     def relation(self, target: str, line: str) -> Relation:
         plan = self.plan
-        cuts = paper.where_it_holds(plan.cuts, target, self.catalog) if plan.where_it_holds else plan.cuts
-        return replace(paper.single_line(target, line), cuts=cuts, sampler=plan.sampler, likelihood=plan.likelihood)
+        cuts = (
+            paper.where_it_holds(plan.cuts, target, self.catalog)
+            if plan.where_it_holds
+            else plan.cuts
+        )
+        return replace(
+            paper.single_line(target, line),
+            cuts=cuts,
+            sampler=plan.sampler,
+            likelihood=plan.likelihood,
+        )
 
     def fit(self, relation: Relation) -> Fit:
         if relation not in self.fits:
@@ -100,7 +114,9 @@ class Analysis:
 
     def _trends(self) -> None:
         stars, lines = self.catalog[self.plan.cuts.keeps(self.catalog)], lines_in(self.catalog)
-        self.add(Heading("EWs against stellar parameters"), f"{len(stars):,} stars; {self.plan.cuts}.")
+        self.add(
+            Heading("EWs against stellar parameters"), f"{len(stars):,} stars; {self.plan.cuts}."
+        )
         for name in (name for name in LABELS if name in stars and lines):
             colour = "feh" if name == "teff" else "teff"
             self.add(catalog_plots.all_lines(stars, lines, name, colour))
@@ -114,7 +130,10 @@ class Analysis:
         if not fits:
             return
         table = compare.line_table(fits)
-        self.add(f"Stars: {fits[0].settings.cuts}. {compare.UNLIKE_STARS}", Table(f"{target}-lines", table))
+        self.add(
+            f"Stars: {fits[0].settings.cuts}. {compare.UNLIKE_STARS}",
+            Table(f"{target}-lines", table),
+        )
         self.add(Heading(f"{label}: precision curves"))
         for one_star in (False, True):
             curves = [precision_curve(fit, one_star=one_star) for fit in fits]
@@ -139,7 +158,9 @@ class Analysis:
         self.add(Table(f"{name}-parameters", describe.parameter_table(fit)))
         self.add(posterior.densities(fit), posterior.pairs(fit), posterior.traces(fit))
         self.add(relation_plots.residuals(fit), relation_plots.predicted_against_catalog(fit))
-        self.add("Stars beyond 2 SEE, which stay in the fit:", Table(f"{name}-outliers", fit.outliers()))
+        self.add(
+            "Stars beyond 2 SEE, which stay in the fit:", Table(f"{name}-outliers", fit.outliers())
+        )
         with self._section("Orders", 3):
             self._orders(relation, f"{name}-orders")
         if relation.target == "feh":

@@ -40,7 +40,9 @@ def report_files(
         "settings": asdict(plan),
         "versions": fitfile.versions(),
     }
-    template = jinja2.Template(Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True)
+    template = jinja2.Template(
+        Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True
+    )
     files["report.html"] = template.render(
         name=name,
         blocks=[(type(block).__name__, block) for block in analysis.blocks],
@@ -61,7 +63,10 @@ def _plot_json(plot: Plot) -> str:
 
 def _command(name: str, answers: dict[str, str], plan: Plan) -> str:
     arguments = {key: value for key, value in asdict(plan.cuts).items() if value}
-    arguments |= asdict(plan.sampler) | {"likelihood": plan.likelihood, "group_edges": plan.group_edges}
+    arguments |= asdict(plan.sampler) | {
+        "likelihood": plan.likelihood,
+        "group_edges": plan.group_edges,
+    }
     words = describe.options(arguments | answers) + ["--where-it-holds"] * plan.where_it_holds
     words += [f"--overlay={overlay}" for overlay in plan.overlays]
     return shlex.join(["hband", "report", name, *words, "-o", "report"])
@@ -86,7 +91,9 @@ def check_folder(folder: PathLike) -> set[str]:
         return set(json.loads((root / _MANIFEST).read_bytes())["files"])
     except (OSError, ValueError, KeyError, TypeError):
         if any((root / name).exists() for name in (_MANIFEST, "report.html", "tables", "fits")):
-            raise HbandError(f"{folder} has files that a report would replace; give a new folder.") from None
+            raise HbandError(
+                f"{folder} has files that a report would replace; give a new folder."
+            ) from None
         return set()
 
 

@@ -37,16 +37,22 @@ def tables(catalog: pd.DataFrame, progress: Progress) -> dict[str, pd.DataFrame]
 
 def renewed(document: str, frames: dict[str, pd.DataFrame]) -> str:
     """`document` with these tables between its marks; an empty one becomes a new document."""
-    blank = (f"## {title}\n\n<!-- table: {key} -->\n<!-- end -->\n" for key, title in _TITLES.items())
+    blank = (
+        f"## {title}\n\n<!-- table: {key} -->\n<!-- end -->\n" for key, title in _TITLES.items()
+    )
     document = document or "\n".join(["# Validation\n", *blank])
     if not _MARKED.search(document):
         raise HbandError("The output file exists and has no tables of hband's; give a new name.")
-    return _MARKED.sub(lambda m: m[1] + _markdown(frames[m[2]]) + m[3] if m[2] in frames else m[0], document)
+    return _MARKED.sub(
+        lambda m: m[1] + _markdown(frames[m[2]]) + m[3] if m[2] in frames else m[0], document
+    )
 
 
 def _markdown(frame: pd.DataFrame) -> str:
     def row(cells: object) -> str:
-        texts = ("" if pd.isna(x) else re.sub(r"([\\|*_<`$]|\](?=\())", r"\\\1", str(x)) for x in cells)  # type: ignore[attr-defined]
+        texts = (
+            "" if pd.isna(x) else re.sub(r"([\\|*_<`$]|\](?=\())", r"\\\1", str(x)) for x in cells
+        )  # type: ignore[attr-defined]
         return "| " + " | ".join(" ".join(text.split()) for text in texts) + " |\n"
 
     rule = "|" + "---|" * len(frame.columns) + "\n"

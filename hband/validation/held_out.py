@@ -11,6 +11,7 @@ from hband.catalog.select import LABELS, folds
 from hband.estimating import estimate
 from hband.fitting import solve
 from hband.joint.fit import JointFit
+from hband.joint.impostors import Impostors
 from hband.joint.settings import Joint, pose_joint
 from hband.progress import Progress, stage
 from hband.relations import paper
@@ -37,7 +38,9 @@ class HeldOut:
         fold = folds(stars, FOLDS)
         count = fold.max() + 1
         fits = [
-            solve(pose_joint(stars[fold != k], Joint()), stage(progress, k / count, (k + 1) / count))
+            solve(
+                pose_joint(stars[fold != k], Joint()), stage(progress, k / count, (k + 1) / count)
+            )
             for k in range(count)
         ]
         return cls(stars, fold, fits)
@@ -61,7 +64,9 @@ class HeldOut:
         random = np.random.default_rng(0)
         stars[lines] += random.multivariate_normal(np.zeros(len(lines)), covariance, len(stars))
         errors = [f"{line}_err" for line in lines]
-        stars[errors] = np.hypot(stars.reindex(columns=errors).fillna(0), np.diag(covariance) ** 0.5)
+        stars[errors] = np.hypot(
+            stars.reindex(columns=errors).fillna(0), np.diag(covariance) ** 0.5
+        )
         return stars.assign(ew_snr=(stars.get("ew_snr", np.inf) ** -2.0 + snr**-2.0) ** -0.5)
 
 
@@ -128,17 +133,23 @@ def benchmarks(held: HeldOut, names: dict[str, str]) -> pd.DataFrame:
         row = {"Star": names[star["star"]]}
         for name in ("teff", "feh"):
             ends = (parameter(name, star[f"{name}_{end}"], unit=False) for end in ("lo", "hi"))
-            row[f"{LABELS[name]} (95% HDI)"] = f"{parameter(name, star[name])} ({' to '.join(ends)})"
+            row[f"{LABELS[name]} (95% HDI)"] = (
+                f"{parameter(name, star[name])} ({' to '.join(ends)})"
+            )
             row[f"Literature {LABELS[name]}"] = parameter(name, star[f"{name}_input"])
         rows.append(row | {"Flags": star["flags"]})
     return pd.DataFrame(rows)
 
 
 def flag_rates(held: HeldOut, others: pd.DataFrame) -> pd.DataFrame:
-    """`others` are stars that are not cool giants. Each meets one of the held-out calibrations."""
+    """`others` are stars that are not cool giants. They are held out too, in turn."""
     giants = held.estimates(held.stars)["flags"] != ""
     turns = np.arange(len(others)) % len(held.fits)
-    flagged = replace(held, fold=turns).estimates(others)["flags"] != ""
+    fits = [
+        replace(fit, calibration=fit.calibration | vars(Impostors.of(others[turns != k], fit.problem.recipe)))
+        for k, fit in enumerate(held.fits)
+    ]
+    flagged = HeldOut(others, turns, fits).estimates(others)["flags"] != ""
     groups = {
         "Held-out giants below 5000 K": giants[held.cool],
         "All held-out calibrators": giants,

@@ -32,7 +32,9 @@ def beside_the_paper(catalog: pd.DataFrame, target: str) -> pd.DataFrame:
 
 def _scatter(fit: Fit, digits: int) -> tuple[str, object]:
     s = fit.scores
-    see, mean, sd, cv = (f"{x:.{digits}f}" for x in (s.see_clipped, s.residual_mean, s.residual_sd, s.cv_rms))
+    see, mean, sd, cv = (
+        f"{x:.{digits}f}" for x in (s.see_clipped, s.residual_mean, s.residual_sd, s.cv_rms)
+    )
     return f"{see}; {mean}, {sd} (held-out rms {cv})", s.n
 
 
@@ -56,7 +58,9 @@ def _teff(analysis: Analysis) -> Iterator[Row]:
         sizes = groups.group_sizes(grouped(line))
         if not sizes[[1, other]].all():
             raise HbandError("a group is empty")
-        return str(groups.group_difference(grouped(line), 1, other)), f"{sizes[1]} and {sizes[other]}"
+        return str(
+            groups.group_difference(grouped(line), 1, other)
+        ), f"{sizes[1]} and {sizes[other]}"
 
     def precise() -> tuple[str, object]:
         lines = [line for line in paper.LINES["teff"] if line in lines_in(analysis.catalog)]
@@ -65,13 +69,37 @@ def _teff(analysis: Analysis) -> Iterator[Row]:
 
     # Each row's function runs before the next row is made, so it sees this turn's names.
     for line, (see, (mean, sd), solar, subsolar) in paper.TEFF_RESULTS.items():
-        yield f"{line}: clipped SEE; residual mean, sd (K)", f"{see}; {mean}, {sd}", lambda: _scatter(single(line), 0)
-        yield f"{line}, solar: residual mean, sd (K)", "{}, {}".format(*solar), lambda: residuals(line, 1)
-        yield f"{line}, subsolar: residual mean, sd (K)", "{}, {}".format(*subsolar), lambda: residuals(line, 0)
-        yield f"{line}: solar against subsolar", paper.SOLAR_AGAINST_SUBSOLAR[line], lambda: gap(line, 0)
-        yield f"{line}: solar against supersolar", "no significant difference (4 stars)", lambda: gap(line, 2)
+        yield (
+            f"{line}: clipped SEE; residual mean, sd (K)",
+            f"{see}; {mean}, {sd}",
+            lambda: _scatter(single(line), 0),
+        )
+        yield (
+            f"{line}, solar: residual mean, sd (K)",
+            "{}, {}".format(*solar),
+            lambda: residuals(line, 1),
+        )
+        yield (
+            f"{line}, subsolar: residual mean, sd (K)",
+            "{}, {}".format(*subsolar),
+            lambda: residuals(line, 0),
+        )
+        yield (
+            f"{line}: solar against subsolar",
+            paper.SOLAR_AGAINST_SUBSOLAR[line],
+            lambda: gap(line, 0),
+        )
+        yield (
+            f"{line}: solar against supersolar",
+            "no significant difference (4 stars)",
+            lambda: gap(line, 2),
+        )
     for line in paper.ALSO_UNDER_200_K:
-        yield f"{line}: clipped SEE; residual mean, sd (K)", "under 200", lambda: _scatter(single(line), 0)
+        yield (
+            f"{line}: clipped SEE; residual mean, sd (K)",
+            "under 200",
+            lambda: _scatter(single(line), 0),
+        )
     published = "CO156 and CO162 above 4000 K; those and COMg171 below"
     yield "Narrowest HDI of the mean relation, among its three lines", published, precise
 
@@ -86,11 +114,21 @@ def _feh(analysis: Analysis) -> Iterator[Row]:
 
     def metal_poor() -> tuple[str, object]:
         relation = analysis.relation("feh", "CO164")
-        return _scatter(analysis.fit(replace(relation, cuts=relation.cuts.within(paper.METAL_POOR))), 2)
+        return _scatter(
+            analysis.fit(replace(relation, cuts=relation.cuts.within(paper.METAL_POOR))), 2
+        )
 
     for line, (see, linear, quadratic, (mean, sd)) in paper.FEH_RESULTS.items():
-        yield f"{line}: clipped SEE; residual mean, sd (dex)", f"{see}; {mean:.2f}, {sd:.2f}", lambda: _scatter(fit(line), 2)
-        yield f"{line}: BIC of linear and quadratic, minus cubic's", f"{linear}, {quadratic}", lambda: bics(line)
+        yield (
+            f"{line}: clipped SEE; residual mean, sd (dex)",
+            f"{see}; {mean:.2f}, {sd:.2f}",
+            lambda: _scatter(fit(line), 2),
+        )
+        yield (
+            f"{line}: BIC of linear and quadratic, minus cubic's",
+            f"{linear}, {quadratic}",
+            lambda: bics(line),
+        )
     yield "CO164 for [Fe/H] ≤ −0.3 (dex)", str(paper.CO164_METAL_POOR_SEE), metal_poor
     yield (
         "Two lines",
