@@ -15,6 +15,7 @@ from hband.catalog.read import read_bands, read_file
 from hband.catalog.select import Cuts
 from hband.errors import HbandError
 from hband.files import File, gather, write_atomically
+from hband.joint.settings import MOST_STARS
 from hband.lines import Recipe
 from hband.mixed_input import read_stars
 from hband.relations.describe import results_text
@@ -113,8 +114,10 @@ def fit(options: Namespace) -> None:
                 )
             },
         )
-    if unused := len(catalog) - len(result.stars):
-        tell(f"{unused:,} rows are outside the cuts, lack a value or are beyond need.")
+    if options.joint and len(result.stars) == MOST_STARS < len(catalog):
+        tell(f"A random {MOST_STARS:,} stars were used: more would not improve the calibration.")
+    elif unused := len(catalog) - len(result.stars):
+        tell(f"{unused:,} of {len(catalog):,} rows were not used: cut, or lacking a value.")
     if options.output:
         result.save(options.output)
     if not result.converged:

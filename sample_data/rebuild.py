@@ -29,8 +29,10 @@ CREDITS = {
 }
 # Teff and [Fe/H] ranges of the stars averaged into each velocity template.
 TEMPLATES = {
-    "cool": ((3000, 4200), (-0.4, 0.6)),
-    "solar": ((4500, 5000), (-0.4, 0.6)),
+    "coolest": ((3000, 4020), (-0.4, 0.6)),
+    "cool": ((4020, 4305), (-0.4, 0.6)),
+    "middling": ((4305, 4560), (-0.4, 0.6)),
+    "warm": ((4560, 5000), (-0.4, 0.6)),
     "metal_poor": ((3000, 4700), (-1.7, -0.6)),
     "very_metal_poor": ((3000, 5000), (-3, -1.7)),
 }

@@ -30,11 +30,13 @@ _LAST = 30  # iterations over which the climb must have levelled off
 _DRAWS = 300
 _NODES = (46, 28)
 _MARGIN = np.array([350.0, 0.3])  # K and dex beyond the calibrators
-_BANDWIDTH = np.array([120.0, 0.17])  # of the prior about each calibrator
+_BANDWIDTH = np.array([100.0, 0.15])  # of the prior about each calibrator
 # This share of the prior is spread three times wider, so that thin regions stay possible.
 _WIDE_SHARE = 0.08
 # K and dex. Labels without errors are of mixed origin, and a fit absorbs much of their scatter.
 _ROUGH_LABELS = np.array([130.0, 0.2])
+# Of stated label errors; in full they make intervals too wide on held-out stars.
+_STATED_SHARE = 0.8
 
 
 def calibrate(problem: Problem[Joint], progress: Progress = silent) -> JointFit:
@@ -60,7 +62,7 @@ def calibrate(problem: Problem[Joint], progress: Progress = silent) -> JointFit:
     priors = np.hstack([(1 - share) * of_source, share * prior]).T
     used = prior[:, 0] > 2e-5 * prior.max()
     label_error = data.label_error * peak["label_rescale"][data.source]
-    label_error = np.where(data.error_stated, label_error, np.maximum(label_error, _ROUGH_LABELS))
+    label_error = np.where(data.error_stated, _STATED_SHARE * label_error, np.maximum(label_error, _ROUGH_LABELS))
     groups = [data.source == index for index in range(of_source.shape[1])] + [slice(None)]
     calibration = {
         "nodes": nodes[used],

@@ -9,34 +9,28 @@ from dataclasses import dataclass
 import numpy as np
 
 _KNEE = 1.2  # angstrom; above this, distances between EWs become logarithmic
-_REACH = 2.0  # angstrom; the length scale of the Matern 3/2 kernel
-_NUGGET = 0.02
+_REACH = 1.3  # angstrom; the length scale of the Matern 3/2 kernel
+_NUGGET = 0.05
 
 
 @dataclass(frozen=True)
 class Direct:
     direct_line_weights: np.ndarray  # (lines,)
     direct_stars: np.ndarray  # (stars, lines)
-    direct_solution: np.ndarray  # (stars, 2): the kernel solved for their Teff, and for ones
+    direct_mean: np.ndarray  # (1,), K
+    direct_solution: np.ndarray  # (stars,)
 
     @classmethod
     def fitted(cls, restored: np.ndarray, measured: np.ndarray, teff: np.ndarray) -> "Direct":
         """A line counts by the share of calibrators that have it."""
-        weights = np.sqrt(measured.mean(axis=0))
+        weights, mean = np.sqrt(measured.mean(axis=0)), teff.mean(keepdims=True)
         features = _features(restored, weights)
         kernel = _kernel(features, features) + _NUGGET * np.eye(teff.size)
-        return cls(
-            weights, features, np.linalg.solve(kernel, np.column_stack([teff, 0 * teff + 1]))
-        )
+        return cls(weights, features, mean, np.linalg.solve(kernel, teff - mean))
 
-    def shift(self, restored: np.ndarray, teff: np.ndarray) -> np.ndarray:
-        """Half the way from the forward model's `teff` to the regression's.
-
-        That `teff` is the regression's prior mean, so far from all calibrators the shift is zero.
-        """
+    def teff(self, restored: np.ndarray) -> np.ndarray:
         kernel = _kernel(_features(restored, self.direct_line_weights), self.direct_stars)
-        weighted, support = (kernel @ self.direct_solution).T
-        return np.asarray(weighted - support * teff) / 2
+        return np.asarray(self.direct_mean + kernel @ self.direct_solution)
 
 
 def _features(ews: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from hband.joint.invert import Inversion, Stars, marginal
 
 # A posterior that differs from the prior by less than this (nats) is the prior again.
 _LEAST_INFORMATION = 0.06
-_FAR = 2.5  # kernel widths from any calibrator: 300 K or 0.4 dex
+_FAR = 3.0  # kernel widths from any calibrator: 300 K or 0.45 dex
 _UNLIKELY = 2e-3  # tail probability of the misfit
 _IMPOSTOR_ODDS = np.log(20)  # by which an F or G star must explain the lines better than a giant
 _DISAGREEMENT = 4.5  # sd of one line from what the others predict

@@ -52,7 +52,8 @@ class JointFit(Fitted[Joint]):
             "labels": ("row", "parameter"),
             "direct_line_weights": ("line",),
             "direct_stars": ("direct_star", "line"),
-            "direct_solution": ("direct_star", "two"),
+            "direct_mean": ("one",),
+            "direct_solution": ("direct_star",),
             "impostor_mean": ("line",),
             "impostor_scatter": ("line", "other_line"),
         }

@@ -8,6 +8,7 @@ from hband.joint.direct import Direct
 from hband.joint.grid import Axis, Grid, star_covariance
 from hband.sampling.posterior import HDI_PROBABILITY
 
+_FURTHEST_SHIFT = 1.5  # in sd of the posterior
 _TAIL_SPLITS = np.linspace(0.0005, 1 - HDI_PROBABILITY - 0.0005, 25)
 
 
@@ -74,7 +75,7 @@ def invert(
     densities = [marginal(axis, x, label_errors) for axis, x in zip(grid.axes, own, strict=True)]
     best, shift = Best.of(grid, stars, weights), np.zeros(stars.known.shape)
     if direct:
-        shift[:, 0] = direct.shift(best.restored, densities[0] @ grid.axes[0].bins)
+        shift = _toward(direct.teff(best.restored), grid, densities[0], own[0], weights)
     summary = []
     for index, (axis, density) in enumerate(zip(grid.axes, densities, strict=True)):
         known, error = stars.known[:, index, None], stars.known_error[:, index, None]
@@ -89,6 +90,27 @@ def invert(
     return Inversion(
         weights, before_lines, log_evidence, best, tuple(densities), shift, np.stack(summary, 1)
     )
+
+
+def _toward(
+    teff: np.ndarray, grid: Grid, density: np.ndarray, before: np.ndarray, after: np.ndarray
+) -> np.ndarray:
+    """Half the way to a second opinion on Teff, but never far beyond what the lines allow.
+
+    [Fe/H] follows as the posterior's correlation dictates. `density` is that of Teff, and
+    `before` and `after` are the weights without and with any stated Teff.
+    """
+    bins = grid.axes[0].bins
+    mean = density @ bins
+    reach = _FURTHEST_SHIFT * np.sqrt((density * (bins - mean[:, None]) ** 2).sum(axis=1))
+    step = np.clip((teff - mean) / 2, -reach, reach)
+    t, f = (grid.nodes - grid.nodes.mean(axis=0)).T
+    terms = np.column_stack([t, t * t, f, t * f])
+    own = before.sum(axis=1) @ terms
+    final = own if after is before else after.sum(axis=1) @ terms
+    # The floor stands for the spread within a grid cell.
+    variance = own[:, 1] - own[:, 0] ** 2 + (bins[1] - bins[0]) ** 2
+    return np.column_stack([step, step * (final[:, 3] - final[:, 0] * final[:, 2]) / variance])
 
 
 def marginal(axis: Axis, weights: np.ndarray, label_errors: bool = True) -> np.ndarray:

@@ -21,7 +21,7 @@ def _data(name: str, *shape: int | None) -> Tensor:
 
 
 def _noise(z: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """sigma and nu from two coordinates; and how much sharper the likelihood is than at its peak."""
+    """sigma and nu from two coordinates; and the likelihood's sharpness, 1 at its peak."""
     peak, root, prior = _data("noise_peak", 2), _data("noise_root", 3), _data("noise_prior", 5)
     sigma_scale, nu_shape, nu_rate, robust, gaussian_nu = (prior[i] for i in range(5))
     rise = root[0] * z[0] + root[1] * z[1]
@@ -33,8 +33,23 @@ def _noise(z: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def _observe(coefficients: Tensor, size: int, sigma: Tensor, nu: Tensor) -> None:
-    mean = pt.dot(coefficients, _data("terms", size, None))
-    pm.StudentT("observed", nu=nu, mu=mean, sigma=sigma, observed=_data("y", None))
+    """The Student-t likelihood, with its normalising constant taken once and not once a star."""
+    y, terms = _data("y", None), _data("terms", size, None)
+    # Term by term, which fuses into one loop; a dot product would call BLAS through Python.
+    residuals = y - sum(coefficients[i] * terms[i] for i in range(size))
+    tails = pt.log1p(residuals**2 / (nu * sigma**2)).sum()
+    constant = _log_gamma_ratio(nu / 2) - pt.log(np.pi * nu * sigma**2) / 2
+    pm.Potential("observed", y.shape[0] * constant - (nu + 1) / 2 * tails)
+
+
+def _log_gamma_ratio(x: Tensor) -> Tensor:
+    """ln Gamma(x + 1/2) - ln Gamma(x) to 1e-7, by Stirling's series at x + 4.
+
+    The gradient of PyTensor's gammaln calls into SciPy, and such machine code cannot be cached.
+    """
+    steps, y = x + np.arange(4.0), x + 4
+    series = pt.log(y) / 2 - 1 / (8 * y) + 1 / (192 * y**3) - 1 / (640 * y**5)
+    return series - pt.log1p(0.5 / steps).sum()
 
 
 def polynomial(size: int) -> pm.Model:

@@ -85,6 +85,7 @@ def _start(seed: int | None, size: int) -> np.ndarray:
 def _compile(path: Path, module: str, builder: str, sizes: tuple[int, ...]) -> Any:
     import nutpie
 
+    print("Compiling the model, once on this computer; it may take a minute.", file=sys.stderr)
     model = getattr(importlib.import_module(module), builder)(*sizes)
     compiled = nutpie.compile_pymc_model(model, freeze_model=False, error_model="numpy")
     functions = {name: getattr(compiled, name) for name in _FUNCTIONS}
@@ -93,8 +94,7 @@ def _compile(path: Path, module: str, builder: str, sizes: tuple[int, ...]) -> A
         **dict.fromkeys([*_FUNCTIONS, "logp_func", "expand_func", "initial_point_func"]),
         dims=dict(compiled.dims),
     )
-    # Code that holds addresses of this process cannot be used by another.
-    if not any(function._library.has_dynamic_globals for function in functions.values()):
+    if all(_stands_alone(function._library) for function in functions.values()):
         code = {
             name: (function.native_name, function._library.serialize_using_object_code())
             for name, function in functions.items()
@@ -103,6 +103,11 @@ def _compile(path: Path, module: str, builder: str, sizes: tuple[int, ...]) -> A
         with contextlib.suppress(HbandError):
             write_atomically(path, hashlib.sha256(content).digest() + content)
     return _assemble(bare, functions)
+
+
+def _stands_alone(library: Any) -> bool:
+    """Code that holds addresses of this process, or calls into Python, is no use to another."""
+    return not library.has_dynamic_globals and "@PyObject_Call" not in library.get_llvm_str()
 
 
 def _load(path: Path) -> Any:

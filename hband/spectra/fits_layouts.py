@@ -131,6 +131,7 @@ def _multispec(name: str, hdu: fits.PrimaryHDU, unit: str) -> Pixels:
 
     header = hdu.header
     check_pixels(name, header["NAXIS1"] * header.get("NAXIS2", 1))
+    header.setdefault("WAT2_002", "")  # specutils misreads a solution that fits on one card
     bands = hdu.data.reshape(header.get("NAXIS3", 1), -1, header["NAXIS1"])
     orders = non_linear_multispec_fits(fits.HDUList([fits.PrimaryHDU(bands[0], header)]))
     error = _iraf_sigma(header, bands.reshape(len(bands), -1))

@@ -15,7 +15,7 @@ GRID = 15000 * np.exp(np.arange(1300) * STEP / LIGHT_SPEED)
 _MAX_LAG = 35  # steps: the search reaches about 1000 km/s either way
 _CONTINUUM = np.exp(-0.5 * (np.arange(-80, 81) / 25) ** 2)  # the running mean's kernel
 # Templates differ from any one star, which leaves this much even without noise.
-_MISMATCH = 3.0  # km/s
+_MISMATCH = 4.0  # km/s
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,146 @@
+"""Users' journeys in Chromium. Any exception shown, console error or outside request fails."""
+
+import re
+import socket
+import zipfile
+
+import pandas as pd
+import pytest
+from browser import CHROMIUM, Visitor, chromium, expect, server
+
+import hband
+from hband import samples
+from hband.rounding import parameter
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def url():
+    with server() as (address, _):
+        yield address
+
+
+@pytest.fixture
+def user(browser, url):
+    visitor = Visitor(browser, url)
+    yield visitor
+    visitor.settle().context.close()
+
+
+@pytest.fixture
+def own_catalog(tmp_path, giants):
+    own = giants.query("feh > -0.9").filter(["star", "teff", "feh", "CO162", "CO156", "Fe166"])
+    own.rename(columns={"teff": "T_eff (K)"}).to_csv(path := tmp_path / "![x](y) <b>$_$.csv", index=False, sep=";")
+    return path
+
+
+def test_it_listens_on_loopback_only(url):
+    """127.0.0.2 is this computer too, but not the address that the server was given."""
+    with pytest.raises(OSError):
+        socket.create_connection(("127.0.0.2", int(url.rpartition(":")[2])), timeout=2)
+
+
+def test_a_spectrum_gives_parameters(user):
+    spectrum = samples.SPECTRA / "M67_giant.csv"
+    expected = parameter("teff", hband.estimate(spectrum)["teff"][0])
+    user.open().sees("calibrator").click("Upload").upload("Spectra, or", spectrum).sees(expected)
+    user.go("Spectra").plots(2).upload("Spectra:", spectrum).click("Send to Look up").sees(expected).plots(3)
+
+
+def test_typed_values_answer_at_once_and_can_be_shared(user, browser, url):
+    expected = parameter("teff", hband.estimate({"CO162": (3.1, 0.1), "Fe166": 1.2})["teff"][0])
+    user.open().click("Type EWs").type("CO162", "3.1+-0.1")
+    user.page.get_by_label("Fe166", exact=True).press_sequentially("1.2")
+    user.sees(expected).settle()
+    friend = Visitor(browser, url).open(user.page.url.removeprefix(f"{url}/")).sees(expected)
+    friend.type("Fe166", "much").sees("is not a number").context.close()
+    user.go("Learn").go("Look up").sees(expected)
+
+
+def test_own_catalog_to_saved_fit_to_look_up(user, browser, url, own_catalog, tmp_path):
+    user.open("catalog").plots(1).upload("Your own catalog", own_catalog).sees("T_eff (K) as teff")
+    user.go("Calibrate").sees(own_catalog.name).choose("Line", "CO156").click("quadratic").sees("CO156²")
+    saved = user.download("Download fit", tmp_path / "mine.nc")
+    fit = hband.load_fit(saved)
+    assert (fit.settings.lines, fit.settings.order) == (("CO156",), 2)
+    assert len(fit.stars) == hband.read_catalog(own_catalog)["CO156"].count()
+    for view in ("Posteriors", "Residuals", "Diagnostics", "Model"):
+        user.click(view)
+    user.sees("--lines CO156 --order 2").go("Catalog").sees(own_catalog.name).go("Calibrate").sees("CO156²")
+
+    other = Visitor(browser, url).open("calibrate").sees("the sample giants")
+    other.click("Open").upload("A saved fit", saved).dismiss().sees("CO156²").sees("mine.nc")
+    (tmp_path / "cut.nc").write_bytes(saved.read_bytes()[:5000])
+    other.click("Open").upload("A saved fit", tmp_path / "cut.nc").dismiss().sees("cut off").sees("CO156²")
+    other.go("Look up").click("Fit").upload("Open a saved fit", saved).dismiss()
+    other.click("Type EWs").type("CO156", "3").sees(parameter("teff", hband.estimate({"CO156": 3}, fit)["teff"][0]))
+    other.context.close()
+
+
+def test_a_table_is_looked_up_and_downloaded(user, own_catalog, tmp_path):
+    user.open().click("Upload").upload("Spectra, or", own_catalog).sees("flagged")
+    results = pd.read_csv(user.download("CSV", tmp_path / "results.csv").open())
+    assert list(results["teff"]) == list(hband.estimate(own_catalog)["teff"])
+
+
+def test_stars_are_left_out_and_put_back(user, tmp_path):
+    user.open("calibrate").sees("of 114")
+    box = user.page.locator(".scatterlayer .trace").first.locator(".point").first.bounding_box()
+    user.page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=100)
+    user.click("Leave out this star").sees("of 113")
+    assert len(hband.load_fit(user.download("Download fit", tmp_path / "fit.nc")).settings.cuts.exclude) == 1
+    user.click("Put back").sees("of 114")
+    user.click("Overlay").type("A published relation: m0, a, b, …", "5200, -220").plots(2)
+
+
+def test_cuts_follow_from_page_to_page(user):
+    user.open("catalog").choose("Sources", "IRTF").dismiss().sees("45 of 458")
+    user.go("Calibrate").sees("23 of 458").sees("of 23").go("Catalog").sees("45 of 458")
+
+
+def test_a_long_fit_outlasts_a_change_of_page_and_can_be_cancelled(user):
+    user.open("calibrate").click("Both").choose("Lines", "CO162").dismiss().sees("Out of date")
+    page = user.page
+    page.get_by_role("button", name="Run fit").click()
+    page.get_by_role("button", name="Cancel").click()
+    user.sees("Cancelled").settle()
+    page.get_by_role("button", name="Run fit").click()
+    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    user.go("Catalog").go("Calibrate").sees("together from 1 line").plots(1)
+
+
+def test_compare(user, tmp_path):
+    user.open("compare").click("Precision").sees("Above 4000 K the most precise").plots(1)
+    user.click("Orders").sees("BIC").plots(1).click("Pairs").sees("The best pair").click("Lines")
+    grid = user.page.get_by_test_id("stDataFrame").bounding_box()
+    best = pd.read_csv(user.download("CSV", tmp_path / "lines.csv"))["Line"][0]
+    user.page.mouse.click(grid["x"] + 16, grid["y"] + 52, delay=100)
+    expect(user.page.locator("h3")).to_contain_text(best)
+    user.go("Compare").click("Report").click("Make the report")
+    with zipfile.ZipFile(user.download("Download the report", tmp_path / "report.zip")) as archive:
+        assert "report/report.html" in archive.namelist()
+
+
+def test_metallicity(user):
+    user.open("metallicity").sees("solar stars are credibly warmer").plots(2)
+    user.type("Group edges in [Fe/H]", "-0.1").sees("above -0.1 stars")
+    for view in ("Posteriors", "Residuals", "Diagnostics"):
+        user.click(view).plots(1)
+
+
+def test_a_lessons_link_opens_on_a_cold_server(browser):
+    with server() as (cold, _):
+        pupil = Visitor(browser, cold).open("learn?lesson=Outliers&outliers=9").plots(1)
+        pupil.sees("Simulated stars")
+        expect(pupil.page.get_by_role("slider", name="Outliers among")).to_have_attribute("aria-valuetext", re.compile("^9"))
+        for lesson, plots in (("EW", 1), ("Priors", 2), ("Overfitting", 1), ("Pooling", 2)):
+            pupil.click(lesson).plots(plots)
+        assert "lesson=Pooling" in pupil.page.url
+        pupil.go("Catalog").context.close()
