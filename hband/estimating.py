@@ -205,10 +205,7 @@ def _look_up(fit: JointFit, rows: Rows, block: slice) -> tuple[np.ndarray, Marks
     silent = uninformed(fit.grid, stars, result)
     values = np.where((silent | (count == 0)[:, None])[..., None], np.nan, result.summary)
     flags.append(((count == 0) & ~refused, "no EWs"))
-    flags += [
-        (mask & (count > 0), text)
-        for mask, text in doubts(fit, stars, result, silent)
-    ]
+    flags += [(mask & (count > 0), text) for mask, text in doubts(fit, stars, result, silent)]
     notes = [
         (count == n, f"{n} line{'s' * int(n > 1)}") for n in np.unique(count[count > 0])
     ] + notes

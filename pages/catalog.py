@@ -5,7 +5,10 @@ from hband.dashboard import catalog_input, frame, selection, state
 from hband.dashboard.widgets import KEEP, download_table, show, table, tabs
 from hband.figures.catalog import all_lines, ew_trends
 
-frame.heading("Catalog", "The stars that Calibrate, Compare and Metallicity fit. Keep the sample, or upload your own.")
+frame.heading(
+    "Catalog",
+    "The stars that Calibrate, Compare and Metallicity fit. Keep the sample, or upload your own.",
+)
 side, main = st.columns([1, 3], gap="large")
 with side:
     reading = catalog_input.catalog_upload()
@@ -29,8 +32,18 @@ with main:
             if view == "One line":
                 line = selection.line_control("teff", "catalog_line")
             else:
-                against = st.selectbox("Against", parameters, 0, LABELS.get, "against", width=140, **KEEP)
-            colour = st.selectbox("Colour", parameters, min(1, len(parameters) - 1), LABELS.get, "colour", width=140, **KEEP)
+                against = st.selectbox(
+                    "Against", parameters, 0, LABELS.get, "against", width=140, **KEEP
+                )
+            colour = st.selectbox(
+                "Colour",
+                parameters,
+                min(1, len(parameters) - 1),
+                LABELS.get,
+                "colour",
+                width=140,
+                **KEEP,
+            )
         if view == "One line":
             show(ew_trends(stars, line, colour), "trends")
         else:

@@ -6,7 +6,9 @@ from hband.dashboard import background, compare_views, fit_controls, frame, sele
 from hband.dashboard.widgets import tabs
 from hband.relations import paper
 
-frame.heading("Compare", "Which line, which order and which pair of lines does best on this catalog.")
+frame.heading(
+    "Compare", "Which line, which order and which pair of lines does best on this catalog."
+)
 with st.container(horizontal=True, vertical_alignment="bottom"):
     target = selection.target_control("target_compared")
     own_cuts, cuts = selection.star_controls(target)

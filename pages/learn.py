@@ -4,9 +4,19 @@ from hband.dashboard import background, frame
 from hband.dashboard.lesson_views import LESSONS
 from hband.dashboard.widgets import IN_URL
 
-frame.heading("Learn", "Five short lessons. The address holds your settings, so you can hand it out as a link.")
+frame.heading(
+    "Learn",
+    "Five short lessons. The address holds your settings, so you can hand it out as a link.",
+)
 name = st.segmented_control(
-    "Lesson", list(LESSONS), default="EW", required=True, key="lesson", label_visibility="collapsed", wrap=True, **IN_URL
+    "Lesson",
+    list(LESSONS),
+    default="EW",
+    required=True,
+    key="lesson",
+    label_visibility="collapsed",
+    wrap=True,
+    **IN_URL,
 )
 LESSONS[name](*st.columns([1, 2], gap="large"))
 background.warm_up()

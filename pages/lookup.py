@@ -5,7 +5,9 @@ from hband.dashboard.widgets import KEEP
 from hband.estimating import as_stars, estimate
 from hband.lines import BANDS
 
-frame.heading("Look up a star", "Teff and [Fe/H] of a cool giant, from whichever H-band lines it has.")
+frame.heading(
+    "Look up a star", "Teff and [Fe/H] of a cool giant, from whichever H-band lines it has."
+)
 inputs, answer = st.columns([1, 2], gap="large")
 below = st.container()
 
@@ -14,7 +16,12 @@ if "lookup_mode" not in st.session_state:
     st.session_state["lookup_mode"] = star_views.MODES[shared_link]
 with inputs:
     mode = st.segmented_control(
-        "Input", star_views.MODES, required=True, key="lookup_mode", label_visibility="collapsed", **KEEP
+        "Input",
+        star_views.MODES,
+        required=True,
+        key="lookup_mode",
+        label_visibility="collapsed",
+        **KEEP,
     )
     entry = st.container()
     with st.container(horizontal=True):
@@ -32,6 +39,8 @@ with inputs:
 with answer:
     if stars is None or not len(stars):
         star_views.waiting(mode, fit)
-    elif (star := star_views.many_stars(stars, fit, known) if mode == "Upload" else stars) is not None:
+    elif (
+        star := star_views.many_stars(stars, fit, known) if mode == "Upload" else stars
+    ) is not None:
         star = as_stars(star, fit, **known)
         star_views.one_star(estimate(star, fit), star, fit, below)

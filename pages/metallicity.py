@@ -11,13 +11,20 @@ from hband.figures import posterior, relation
 from hband.relations import describe, groups, paper
 from hband.relations.settings import PAPER_TEFF_LIMIT, Relation
 
-frame.heading("Metallicity", "One Teff relation for each metallicity group, with the groups sharing what they know.")
+frame.heading(
+    "Metallicity",
+    "One Teff relation for each metallicity group, with the groups sharing what they know.",
+)
 with st.container(horizontal=True, vertical_alignment="bottom"):
     line = selection.line_control("teff", "group_line")
     typed = st.text_input("Group edges in [Fe/H]", "-0.3, 0.3", key="edges", width=170, **KEEP)
-    limit = st.number_input("Teff up to (K)", 2000, 10000, int(PAPER_TEFF_LIMIT), 100, key="limit", width=150, **KEEP)
+    limit = st.number_input(
+        "Teff up to (K)", 2000, 10000, int(PAPER_TEFF_LIMIT), 100, key="limit", width=150, **KEEP
+    )
     cuts = selection.star_controls("teff")[1].within(paper.up_to(limit))
-    edges = tuple(parse_value(word, "Group edges")[0] for word in re.split(r"[,;\s]+", typed.strip(" ,;")))
+    edges = tuple(
+        parse_value(word, "Group edges")[0] for word in re.split(r"[,;\s]+", typed.strip(" ,;"))
+    )
     settings = fit_controls.advanced(Relation("teff", (line,), 1, cuts, edges))
     fit_controls.open_control("groups")
     run = fit_controls.run_button("groups")
@@ -36,7 +43,9 @@ elif fit:
             fit_views.pickable(relation.relation(fit), "groups", fit, is_current)
         with right:
             pairs = {f"{names[a]} minus {names[b]}": (a, b) for a, b in groups.group_pairs(fit)}
-            chosen = st.selectbox("Difference", pairs, key="group_pair", label_visibility="collapsed", **KEEP)
+            chosen = st.selectbox(
+                "Difference", pairs, key="group_pair", label_visibility="collapsed", **KEEP
+            )
             gap = groups.group_difference(fit, *pairs[chosen])
             st.markdown(escaped(gap))
             show(plots.difference(gap), "difference")

@@ -1,6 +1,7 @@
 """A real server and a real Chromium, for tests, benchmarks and screenshots."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -80,11 +81,13 @@ class Visitor:
     def settle(self):
         """Wait until the script has stopped, and nothing is in progress."""
         self.page.wait_for_timeout(250)
-        expect(self.page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+        expect(self.page.get_by_test_id("stApp")).to_have_attribute(
+            "data-test-script-state", "notRunning"
+        )
         expect(self.page.get_by_test_id("stProgress")).to_have_count(0, timeout=300_000)
         expect(self.page.locator("[data-stale=true]")).to_have_count(0)
         self.faults += self.page.get_by_test_id("stException").all_inner_texts()
-        assert not self.faults
+        assert not self.faults, self.faults
         return self
 
     def go(self, title):
@@ -92,7 +95,9 @@ class Visitor:
         return self.settle()
 
     def click(self, name):
-        controls = self.page.get_by_role("button", name=name).or_(self.page.get_by_role("radio", name=name, exact=True))
+        controls = self.page.get_by_role("button", name=name).or_(
+            self.page.get_by_role("radio", name=name, exact=True)
+        )
         controls.locator("visible=true").first.click()
         return self.settle()
 
@@ -121,7 +126,7 @@ class Visitor:
 
     def download(self, name, path):
         with self.page.expect_download() as arriving:
-            self.page.get_by_role("button", name=name).first.click()
+            self.page.get_by_role("button", name=re.compile(f"^{name}")).first.click()
         arriving.value.save_as(path)
         return path
 

@@ -37,7 +37,9 @@ def user(browser, url):
 @pytest.fixture
 def own_catalog(tmp_path, giants):
     own = giants.query("feh > -0.9").filter(["star", "teff", "feh", "CO162", "CO156", "Fe166"])
-    own.rename(columns={"teff": "T_eff (K)"}).to_csv(path := tmp_path / "![x](y) <b>$_$.csv", index=False, sep=";")
+    own.rename(columns={"teff": "T_eff (K)"}).to_csv(
+        path := tmp_path / "![x](y) <b>$_$.csv", index=False, sep=";"
+    )
     return path
 
 
@@ -51,7 +53,9 @@ def test_a_spectrum_gives_parameters(user):
     spectrum = samples.SPECTRA / "M67_giant.csv"
     expected = parameter("teff", hband.estimate(spectrum)["teff"][0])
     user.open().sees("calibrator").click("Upload").upload("Spectra, or", spectrum).sees(expected)
-    user.go("Spectra").plots(2).upload("Spectra:", spectrum).click("Send to Look up").sees(expected).plots(3)
+    user.go("Spectra").plots(2).upload("Spectra:", spectrum).click("Send to Look up").sees(
+        expected
+    ).plots(3)
 
 
 def test_typed_values_answer_at_once_and_can_be_shared(user, browser, url):
@@ -66,21 +70,29 @@ def test_typed_values_answer_at_once_and_can_be_shared(user, browser, url):
 
 def test_own_catalog_to_saved_fit_to_look_up(user, browser, url, own_catalog, tmp_path):
     user.open("catalog").plots(1).upload("Your own catalog", own_catalog).sees("T_eff (K) as teff")
-    user.go("Calibrate").sees(own_catalog.name).choose("Line", "CO156").click("quadratic").sees("CO156²")
+    user.go("Calibrate").sees(own_catalog.name).choose("Line", "CO156").click("quadratic").sees(
+        "CO156²"
+    )
     saved = user.download("Download fit", tmp_path / "mine.nc")
     fit = hband.load_fit(saved)
     assert (fit.settings.lines, fit.settings.order) == (("CO156",), 2)
     assert len(fit.stars) == hband.read_catalog(own_catalog)["CO156"].count()
     for view in ("Posteriors", "Residuals", "Diagnostics", "Model"):
         user.click(view)
-    user.sees("--lines CO156 --order 2").go("Catalog").sees(own_catalog.name).go("Calibrate").sees("CO156²")
+    user.sees("--lines CO156 --order 2").go("Catalog").sees(own_catalog.name).go("Calibrate").sees(
+        "CO156²"
+    )
 
     other = Visitor(browser, url).open("calibrate").sees("the sample giants")
-    other.click("Open").upload("A saved fit", saved).dismiss().sees("CO156²").sees("mine.nc")
+    other.click("Load fit").upload("A saved fit", saved).dismiss().sees("CO156²").sees("mine.nc")
     (tmp_path / "cut.nc").write_bytes(saved.read_bytes()[:5000])
-    other.click("Open").upload("A saved fit", tmp_path / "cut.nc").dismiss().sees("cut off").sees("CO156²")
+    other.click("Load fit").upload("A saved fit", tmp_path / "cut.nc").dismiss().sees("cut off").sees(
+        "CO156²"
+    )
     other.go("Look up").click("Fit").upload("Open a saved fit", saved).dismiss()
-    other.click("Type EWs").type("CO156", "3").sees(parameter("teff", hband.estimate({"CO156": 3}, fit)["teff"][0]))
+    other.click("Type EWs").type("CO156", "3").sees(
+        parameter("teff", hband.estimate({"CO156": 3}, fit)["teff"][0])
+    )
     other.context.close()
 
 
@@ -95,7 +107,12 @@ def test_stars_are_left_out_and_put_back(user, tmp_path):
     box = user.page.locator(".scatterlayer .trace").first.locator(".point").first.bounding_box()
     user.page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=100)
     user.click("Leave out this star").sees("of 113")
-    assert len(hband.load_fit(user.download("Download fit", tmp_path / "fit.nc")).settings.cuts.exclude) == 1
+    assert (
+        len(
+            hband.load_fit(user.download("Download fit", tmp_path / "fit.nc")).settings.cuts.exclude
+        )
+        == 1
+    )
     user.click("Put back").sees("of 114")
     user.click("Overlay").type("A published relation: m0, a, b, …", "5200, -220").plots(2)
 
@@ -119,9 +136,8 @@ def test_a_long_fit_outlasts_a_change_of_page_and_can_be_cancelled(user):
 def test_compare(user, tmp_path):
     user.open("compare").click("Precision").sees("Above 4000 K the most precise").plots(1)
     user.click("Orders").sees("BIC").plots(1).click("Pairs").sees("The best pair").click("Lines")
-    grid = user.page.get_by_test_id("stDataFrame").bounding_box()
     best = pd.read_csv(user.download("CSV", tmp_path / "lines.csv"))["Line"][0]
-    user.page.mouse.click(grid["x"] + 16, grid["y"] + 52, delay=100)
+    user.page.get_by_test_id("stDataFrame").click(position={"x": 16, "y": 52}, delay=100)
     expect(user.page.locator("h3")).to_contain_text(best)
     user.go("Compare").click("Report").click("Make the report")
     with zipfile.ZipFile(user.download("Download the report", tmp_path / "report.zip")) as archive:
@@ -139,7 +155,9 @@ def test_a_lessons_link_opens_on_a_cold_server(browser):
     with server() as (cold, _):
         pupil = Visitor(browser, cold).open("learn?lesson=Outliers&outliers=9").plots(1)
         pupil.sees("Simulated stars")
-        expect(pupil.page.get_by_role("slider", name="Outliers among")).to_have_attribute("aria-valuetext", re.compile("^9"))
+        expect(pupil.page.get_by_role("slider", name="Outliers among")).to_have_attribute(
+            "aria-valuetext", re.compile("^9")
+        )
         for lesson, plots in (("EW", 1), ("Priors", 2), ("Overfitting", 1), ("Pooling", 2)):
             pupil.click(lesson).plots(plots)
         assert "lesson=Pooling" in pupil.page.url

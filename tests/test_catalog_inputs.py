@@ -62,7 +62,10 @@ def with_missing(mark):
 
 def vizier():
     rule = "|".join("-" * 5 for _ in CLEAN)
-    return f"#\n#RESOURCE=yCat\n\n{HEADER.replace(',', '|')}\n |K|[Sun]|0.1nm|0.1nm|0.1nm\n{rule}\n" + BODY.replace(",", "|")
+    return (
+        f"#\n#RESOURCE=yCat\n\n{HEADER.replace(',', '|')}\n |K|[Sun]|0.1nm|0.1nm|0.1nm\n{rule}\n"
+        + BODY.replace(",", "|")
+    )
 
 
 def fits_in_angstrom():
@@ -96,19 +99,36 @@ SAME = {
     "vizier.tsv": vizier(),
     "spelled-1.csv": f"Name,Teff,[Fe/H],EW_CO162,e_CO162,FeH162\n{BODY}",
     "spelled-2.csv": f"Star,T_eff (K),FeH,co 162,CO162_err,feh 162\n{BODY}",
-    **{f"missing-{i}.csv": with_missing(x) for i, x in enumerate(["---", "...", "NaN", "-999", "-9999"])},
+    **{
+        f"missing-{i}.csv": with_missing(x)
+        for i, x in enumerate(["---", "...", "NaN", "-999", "-9999"])
+    },
     "unicode-minus.csv": CSV.replace("-", "−"),
     "declared-nm.csv": scaled(0.1, " (nm)"),
     "declared-mA.csv": scaled(1000, " [mA]"),
-    "declared-log.csv": CLEAN.assign(teff=np.log10(CLEAN["teff"])).rename(columns={"teff": "logTeff"}).to_csv(index=False),
+    "declared-log.csv": CLEAN.assign(teff=np.log10(CLEAN["teff"]))
+    .rename(columns={"teff": "logTeff"})
+    .to_csv(index=False),
 }
 # The file, the words that name the cause, and the option that settles it.
 AMBIGUOUS = {
-    "two-teff.csv": (CLEAN.assign(Teff=1.0).to_csv(index=False), "could each be teff", "--column teff=teff"),
+    "two-teff.csv": (
+        CLEAN.assign(Teff=1.0).to_csv(index=False),
+        "could each be teff",
+        "--column teff=teff",
+    ),
     "mA.csv": (scaled(1000), "too large for angstrom", "--ew-unit mA"),
     "nm.csv": (scaled(0.1), "small enough to be in nm", "--ew-unit nm"),
-    "sign.csv": (CLEAN.assign(CO162=-CLEAN["CO162"], FeH162=-CLEAN["FeH162"]).to_csv(index=False), "which sign", "--ew-sign negative"),
-    "log.csv": (CLEAN.assign(teff=np.log10(CLEAN["teff"])).to_csv(index=False), "log Teff", "--teff-unit log"),
+    "sign.csv": (
+        CLEAN.assign(CO162=-CLEAN["CO162"], FeH162=-CLEAN["FeH162"]).to_csv(index=False),
+        "which sign",
+        "--ew-sign negative",
+    ),
+    "log.csv": (
+        CLEAN.assign(teff=np.log10(CLEAN["teff"])).to_csv(index=False),
+        "log Teff",
+        "--teff-unit log",
+    ),
 }
 BAD = {
     "typo.csv": (CSV.replace("4.5,", "4.5x,"), "row 3, column CO162"),
@@ -222,11 +242,16 @@ def test_a_real_vizier_export_is_read(library):
     assert (table["star"][0], table["file"][0]) == ("HD 224926", "X0022")
 
 
-names = st.text(st.characters(categories=("L", "N", "P", "S"), max_codepoint=0x3FF), min_size=1, max_size=10)
+names = st.text(
+    st.characters(categories=("L", "N", "P", "S"), max_codepoint=0x3FF), min_size=1, max_size=10
+)
 ews = st.floats(1.5, 9) | st.just(np.nan)
 
 
-@given(st.lists(st.tuples(names, ews), min_size=1, max_size=6), st.sampled_from(["CSV", "TSV", "ECSV", "VOTable", "Parquet"]))
+@given(
+    st.lists(st.tuples(names, ews), min_size=1, max_size=6),
+    st.sampled_from(["CSV", "TSV", "ECSV", "VOTable", "Parquet"]),
+)
 def test_what_is_written_reads_back(rows, kind):
     frame = pd.DataFrame(rows, columns=["star", "CO162"]).assign(teff=4000.0)
     back = hband.read_catalog(File.holding("x", table_bytes(frame, kind)))

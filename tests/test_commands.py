@@ -35,15 +35,21 @@ def test_the_shown_command_and_python_reproduce_the_settings(command, tmp_path, 
     monkeypatch.chdir(tmp_path)
     cuts = Cuts((3000, 4700), (-1, 0.6), (0, 3), ("IRTF", "APOGEE"), ("HD124897",))
     priors = Priors(4800, 1500, -200, 300, 200, 100)
-    relation = Relation("teff", ("CO156",), 1, cuts, (-0.2, 0.2), "normal", priors, Sampler(2, 300, 500, 7))
-    shell, python = reproduce(relation, str(samples.CATALOG), {"ew_unit": "A", "column:teff": "teff"})
+    relation = Relation(
+        "teff", ("CO156",), 1, cuts, (-0.2, 0.2), "normal", priors, Sampler(2, 300, 500, 7)
+    )
+    shell, python = reproduce(
+        relation, str(samples.CATALOG), {"ew_unit": "A", "column:teff": "teff"}
+    )
     assert command(*shlex.split(shell)[1:]).code == 0
     exec(python, scope := {})
     assert hband.load_fit("fit.nc").settings == scope["fit"].settings == relation
 
 
 def test_typed_ews_agree_with_python(command):
-    table = command("estimate", "--ew", "CO162=3.1+-0.1", "--ew", "Fe166=1.2", "--feh", "-0.5+-0.1").table
+    table = command(
+        "estimate", "--ew", "CO162=3.1+-0.1", "--ew", "Fe166=1.2", "--feh", "-0.5+-0.1"
+    ).table
     expected = hband.estimate({"CO162": (3.1, 0.1), "Fe166": 1.2}, feh=(-0.5, 0.1))
     assert table["teff"][0] == expected["teff"][0] and table["flags"].isna().all()
 
@@ -86,7 +92,9 @@ def test_a_mistake_is_one_line(words, cause, command):
 
 def test_limits(monkeypatch, giants):
     with pytest.raises(hband.HbandError, match="200,000 rows"):
-        hband.fit(giants[["star", "teff", "CO162"]][:40].sample(200_001, replace=True), lines="CO162")
+        hband.fit(
+            giants[["star", "teff", "CO162"]][:40].sample(200_001, replace=True), lines="CO162"
+        )
     with pytest.raises(hband.HbandError, match="5,000,000 rows"):
         hband.read_catalog(File.holding("long.csv", b"teff,CO162\n" + b"1,2\n" * 5_000_001))
     with pytest.raises(hband.HbandError, match="5,000,000 pixels"):
@@ -102,7 +110,9 @@ def test_limits(monkeypatch, giants):
 def test_validation_says_what_cannot_be_checked_and_keeps_the_documents_words(giants):
     table = beside_the_paper(giants.drop(columns="CO164"), "feh").set_index("Figure")
     assert table.filter(like="CO164", axis=0)["Ours"].str.startswith("cannot be checked").all()
-    see = hband.fit(giants, target="feh", lines="Fe166", order=3, teff_range=(0, 5000)).scores.see_clipped
+    see = hband.fit(
+        giants, target="feh", lines="Fe166", order=3, teff_range=(0, 5000)
+    ).scores.see_clipped
     assert table.filter(like="Fe166: clipped", axis=0)["Ours"].iloc[0].startswith(f"{see:.2f}")
     document = "before\n<!-- table: bins -->\nold\n<!-- end -->\nafter"
     expected = document.replace("old", "| a |\n|---|\n| x\\|y |")

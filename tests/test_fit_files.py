@@ -28,7 +28,11 @@ def test_a_fit_comes_back_whole(fit, tmp_path):
     fit.save(tmp_path / "fit.nc")
     loaded = hband.load_fit(tmp_path / "fit.nc")
     loaded.save(tmp_path / "fit.nc")  # over the file that it came from
-    assert (loaded.settings, loaded.diagnostics, loaded.scores) == (fit.settings, fit.diagnostics, fit.scores)
+    assert (loaded.settings, loaded.diagnostics, loaded.scores) == (
+        fit.settings,
+        fit.diagnostics,
+        fit.scores,
+    )
     assert loaded.stars.equals(fit.stars) and loaded.summary().equals(fit.summary())
     assert loaded.settings.cuts.exclude == ("HD124897",)
 
@@ -50,7 +54,9 @@ def test_every_released_format_gives_what_it_gave(version, kind):
     loaded = hband.load_fit(FORMATS / f"{version}-{kind}.nc")
     assert len(loaded.stars) == saved["stars"]
     result = hband.estimate({"CO162": (3.1, 0.1), "Fe166": 1.2}, loaded, feh=-0.2)[RESULTS].iloc[0]
-    np.testing.assert_allclose(result, np.array(saved["result"], dtype=float), rtol=2e-3, atol=0.005)
+    np.testing.assert_allclose(
+        result, np.array(saved["result"], dtype=float), rtol=2e-3, atol=0.005
+    )
 
 
 def test_damaged_foreign_and_future_files_are_refused(fit, tmp_path):
@@ -59,7 +65,7 @@ def test_damaged_foreign_and_future_files_are_refused(fit, tmp_path):
     fit.save(tmp_path / "future.nc")
     with h5py.File(tmp_path / "future.nc", "r+") as file:
         file.attrs["hband_format"] = 99
-    middle = len(whole) // 3
+        middle = file["posterior/a"].id.get_chunk_info(0).byte_offset + 100
     cases = {
         "cut off": whole[: len(whole) // 2],
         "cannot be read": whole[:middle] + b"scratch" + whole[middle + 7 :],
@@ -79,7 +85,10 @@ def test_a_kill_during_a_write_leaves_the_old_file(tmp_path):
         "import os, sys, hband; os.fsync = lambda _: os.kill(os.getpid(), 9); "
         "hband.load_fit(sys.argv[1]).save(sys.argv[2])"
     )
-    assert subprocess.run([sys.executable, "-c", script, FORMATS / "1-relation.nc", path]).returncode == -9
+    assert (
+        subprocess.run([sys.executable, "-c", script, FORMATS / "1-relation.nc", path]).returncode
+        == -9
+    )
     assert path.read_bytes() == b"old"
 
 

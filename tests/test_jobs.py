@@ -13,7 +13,10 @@ from hband.sampling.nuts import Sampler
 
 
 def fit_task(**sampler):
-    return partial(solve, pose(hband.sample_catalog(), Relation("teff", ("CO162",), sampler=Sampler(**sampler))))
+    return partial(
+        solve,
+        pose(hband.sample_catalog(), Relation("teff", ("CO162",), sampler=Sampler(**sampler))),
+    )
 
 
 def long_task():

@@ -25,12 +25,21 @@ def simulated(count, seed):
     random = np.random.default_rng(seed)
     teff, feh = random.uniform(3600, 5000, count), random.uniform(-1.5, 0.4, count)
     cool, metals, second = (5300 - teff) / 1000, np.exp(0.6 * feh), random.random(count) < 0.3
-    ews = np.column_stack([3 * cool * metals, 1.8 * metals + 0.3 * second, 2 * cool + feh / 3, 0 * feh + 0.5])
+    ews = np.column_stack(
+        [3 * cool * metals, 1.8 * metals + 0.3 * second, 2 * cool + feh / 3, 0 * feh + 0.5]
+    )
     ews += random.normal(0, np.hypot(0.08, 0.05), ews.shape)
     ews[random.random(ews.shape) < 0.05] = np.nan
     stars = pd.DataFrame(ews, columns=LINES).assign(**{f"{line}_err": 0.05 for line in LINES})
-    labels = {"teff": random.normal(teff, 60), "feh": random.normal(feh, 0.08), "teff_err": 60.0, "feh_err": 0.08}
-    return stars.assign(star=[f"s{i}" for i in range(count)], source=np.where(second, "B", "A"), **labels)
+    labels = {
+        "teff": random.normal(teff, 60),
+        "feh": random.normal(feh, 0.08),
+        "teff_err": 60.0,
+        "feh_err": 0.08,
+    }
+    return stars.assign(
+        star=[f"s{i}" for i in range(count)], source=np.where(second, "B", "A"), **labels
+    )
 
 
 @pytest.fixture(scope="module")
@@ -62,12 +71,16 @@ def test_a_line_that_says_nothing_gives_no_value(known_fit):
 def test_a_joint_fit_saves_and_loads(known_fit, tmp_path):
     known_fit.save(tmp_path / "joint.nc")
     stars = simulated(20, 2)
-    pd.testing.assert_frame_equal(hband.estimate(stars, tmp_path / "joint.nc"), hband.estimate(stars, known_fit))
+    pd.testing.assert_frame_equal(
+        hband.estimate(stars, tmp_path / "joint.nc"), hband.estimate(stars, known_fit)
+    )
 
 
 def test_held_out_clusters(giants):
     held = giants["cluster"].isin(["M5", "N6819"]) | (giants["star"] == samples.ARCTURUS)
-    results = hband.estimate(giants[held & (giants["teff"] < 5000)], hband.fit(giants[~held], joint=True))
+    results = hband.estimate(
+        giants[held & (giants["teff"] < 5000)], hband.fit(giants[~held], joint=True)
+    )
     (teff, teff_covered), (feh, feh_covered) = misses(results, "teff"), misses(results, "feh")
     assert teff < 120 and feh < 0.19 and min(teff_covered, feh_covered) >= 0.9
     assert (results["flags"] != "").mean() <= 0.1
@@ -79,8 +92,12 @@ def test_the_fast_likelihood_is_scipys_student_t(giants):
     has = np.isfinite(star.ews[0])
     log_weight = np.log(grid.prior)
     for kind, node in np.ndindex(log_weight.shape):
-        scale = (grid.weak[kind] + grid.strength[node] * grid.growth[kind] + star.covariance[0])[np.ix_(has, has)]
-        log_weight[kind, node] += stats.multivariate_t.logpdf(star.ews[0, has], grid.means[kind, node, has], scale, grid.nu)
+        scale = (grid.weak[kind] + grid.strength[node] * grid.growth[kind] + star.covariance[0])[
+            np.ix_(has, has)
+        ]
+        log_weight[kind, node] += stats.multivariate_t.logpdf(
+            star.ews[0, has], grid.means[kind, node, has], scale, grid.nu
+        )
     expected = np.exp(log_weight - log_weight.max())
     assert np.abs(invert(grid, star, None).weights[0] - expected / expected.sum()).sum() < 0.01
 
@@ -99,13 +116,17 @@ def test_less_information_widens_and_more_narrows():
     noisy = hband.estimate(arcturus(**{f"{line}_err": 0.8 for line in BANDS}))
     assert width(full, "feh") < width(noisy, "feh") and width(full, "teff") < width(noisy, "teff")
     assert width(full, "teff") < width(one, "teff")
-    assert width(hband.estimate({"CO162": 1.7}, feh=(-0.5, 0.05)), "teff") < 0.8 * width(one, "teff")
+    assert width(hband.estimate({"CO162": 1.7}, feh=(-0.5, 0.05)), "teff") < 0.8 * width(
+        one, "teff"
+    )
     assert width(hband.estimate({"CO162": 1.7}, teff=(4300, 30)), "feh") < 0.8 * width(one, "feh")
 
 
 def test_a_catalogs_own_labels_are_not_an_input():
     relabelled = arcturus(teff=3000.0, feh=-2.0, source="APOGEE", logg=0.0)
-    pd.testing.assert_frame_equal(hband.estimate(relabelled)[RESULTS], hband.estimate(arcturus())[RESULTS])
+    pd.testing.assert_frame_equal(
+        hband.estimate(relabelled)[RESULTS], hband.estimate(arcturus())[RESULTS]
+    )
 
 
 def test_flags_name_their_cause():

@@ -21,14 +21,18 @@ def simulated(count, seed=0, *, bend=0.0, nu=8):
     random = np.random.default_rng(seed)
     x, z = random.uniform(0.5, 6, count), random.uniform(0, 3, count)
     teff = 5000 - 200 * x + bend * x**2 + 100 * random.standard_t(nu, count)
-    return pd.DataFrame({"star": [f"s{i}" for i in range(count)], "teff": teff, "CO162": x, "Fe166": z})
+    return pd.DataFrame(
+        {"star": [f"s{i}" for i in range(count)], "teff": teff, "CO162": x, "Fe166": z}
+    )
 
 
 def sampled(model, **tuning):
     import nutpie
 
     compiled = nutpie.compile_pymc_model(model)
-    return nutpie.sample(compiled, chains=4, draws=3000, tune=1500, seed=1, progress_bar=False, **tuning).posterior
+    return nutpie.sample(
+        compiled, chains=4, draws=3000, tune=1500, seed=1, progress_bar=False, **tuning
+    ).posterior
 
 
 def assert_same_posterior(fit, plain, names):
@@ -51,14 +55,27 @@ def test_two_line_quadratic_matches_plain_pymc():
         m0 = pm.Normal("m0", 4800, 1500)
         a, b, c, d, e = (pm.Normal(name, -100, 60) for name in "abcde")
         mean = m0 + a * x + b * z + c * x**2 + d * z**2 + e * x * z
-        pm.StudentT("y", nu=pm.Gamma("nu", 2, 0.1), mu=mean, sigma=pm.HalfCauchy("sigma", 200), observed=stars["teff"])
+        pm.StudentT(
+            "y",
+            nu=pm.Gamma("nu", 2, 0.1),
+            mu=mean,
+            sigma=pm.HalfCauchy("sigma", 200),
+            observed=stars["teff"],
+        )
     assert_same_posterior(fit, sampled(model), fit.posterior)
 
 
 def test_by_metallicity_matches_plain_pymc(giants):
     import pymc as pm
 
-    fit = hband.fit(giants, lines="CO162", by_metallicity=True, teff_range=(0, 4700), feh_range=(-1, 1), draws=5000)
+    fit = hband.fit(
+        giants,
+        lines="CO162",
+        by_metallicity=True,
+        teff_range=(0, 4700),
+        feh_range=(-1, 1),
+        draws=5000,
+    )
     x, feh = fit.stars["CO162"].to_numpy(), fit.stars["feh"].to_numpy()
     g = (feh >= -0.3).astype(int) + (feh > 0.3)
     with pm.Model() as model:
@@ -66,7 +83,13 @@ def test_by_metallicity_matches_plain_pymc(giants):
         dm = pm.Deterministic("dm", tau_m * pm.Normal("zm", shape=3))
         da = pm.Deterministic("da", tau_a * pm.Normal("za", shape=3))
         mean = pm.Normal("m0", 4800, 1500) + dm[g] + (pm.Normal("a", -100, 1500) + da[g]) * x
-        pm.StudentT("y", nu=pm.Gamma("nu", 2, 0.1), mu=mean, sigma=pm.HalfCauchy("sigma", 200), observed=fit.stars["teff"])
+        pm.StudentT(
+            "y",
+            nu=pm.Gamma("nu", 2, 0.1),
+            mu=mean,
+            sigma=pm.HalfCauchy("sigma", 200),
+            observed=fit.stars["teff"],
+        )
     assert_same_posterior(fit, sampled(model, target_accept=0.99), fit.posterior)
 
 
@@ -83,14 +106,18 @@ def test_intervals_cover_the_truth():
 def test_outliers_move_a_gaussian_fit_but_not_the_default():
     stars = simulated(100)
     stars.loc[stars["CO162"].nlargest(8).index, "teff"] += 1500
-    robust, gaussian = (hband.fit(stars, lines="CO162", likelihood=x) for x in ("student", "normal"))
+    robust, gaussian = (
+        hband.fit(stars, lines="CO162", likelihood=x) for x in ("student", "normal")
+    )
     assert robust.draws("a").mean() == pytest.approx(-200, abs=20)
     assert gaussian.draws("a").mean() > -130
     assert set(robust.outliers()["star"]) == set(stars["star"][stars["CO162"].nlargest(8).index])
 
 
 def test_a_seed_repeats_a_fit():
-    first, again, other = (hband.fit(simulated(30), lines="CO162", seed=x).draws("a") for x in (1, 1, 2))
+    first, again, other = (
+        hband.fit(simulated(30), lines="CO162", seed=x).draws("a") for x in (1, 1, 2)
+    )
     np.testing.assert_allclose(first, again)
     assert not np.allclose(first, other)
 
@@ -143,15 +170,24 @@ def test_a_fit_that_did_not_converge_says_so_everywhere(tmp_path, command):
     assert list(compare.line_table([fit])["Converged"]) == ["NO"]
 
 
-@pytest.mark.parametrize(("order", "ew", "error"), [(1, 3, 0), (1, 5.5, 0.6), (3, 1, 0.1), (3, 5.8, 1.2)])
+@pytest.mark.parametrize(
+    ("order", "ew", "error"), [(1, 3, 0), (1, 5.5, 0.6), (3, 1, 0.1), (3, 5.8, 1.2)]
+)
 def test_a_stars_interval_matches_monte_carlo(order, ew, error):
-    fit, random = hband.fit(simulated(80, bend=25), lines="CO162", order=order), np.random.default_rng(0)
+    fit, random = (
+        hband.fit(simulated(80, bend=25), lines="CO162", order=order),
+        np.random.default_rng(0),
+    )
     draw = random.integers(6000, size=400_000)
     x = random.normal(ew, error, draw.size)
     mean = sum(fit.draws(name)[draw] * x**power for power, name in enumerate(fit.settings.letters))
     lo, hi = hdi(mean + fit.draws("sigma")[draw] * random.standard_t(fit.draws("nu")[draw]))
     row = hband.estimate({"CO162": (ew, error)}, fit).iloc[0]
-    np.testing.assert_allclose(row[["teff", "teff_lo", "teff_hi"]].astype(float), [mean.mean(), lo, hi], atol=0.03 * (hi - lo))
+    np.testing.assert_allclose(
+        row[["teff", "teff_lo", "teff_hi"]].astype(float),
+        [mean.mean(), lo, hi],
+        atol=0.03 * (hi - lo),
+    )
 
 
 def test_estimates_keep_rows_and_flag_what_is_outside():
@@ -167,7 +203,9 @@ def test_the_true_order_is_chosen(bend, form):
     assert compare.compare_orders(fits)[1].startswith(f"Use the {form} form")
 
 
-@pytest.mark.parametrize(("slope", "verdict"), [(0, "no pair is clearly better"), (150, "led by CO162 + Fe166")])
+@pytest.mark.parametrize(
+    ("slope", "verdict"), [(0, "no pair is clearly better"), (150, "led by CO162 + Fe166")]
+)
 def test_a_pair_wins_only_if_its_second_line_matters(slope, verdict):
     stars = simulated(200).eval(f"teff = teff + {slope} * Fe166")
     assert verdict in compare.search_pairs(stars, Relation("teff", ("CO162",)), silent)[1]
@@ -178,7 +216,9 @@ def test_precision_curves_match_least_squares():
     stars["CO156"] = stars["CO162"] + np.random.default_rng(5).normal(0, 1, 400)
     sharp, blunt = (hband.fit(stars, lines=x, likelihood="normal") for x in ("CO162", "CO156"))
     sd = sharp.scores.see
-    assert precision_curve(sharp, one_star=False).width.min() == pytest.approx(3.92 * sd / 20, rel=0.08)
+    assert precision_curve(sharp, one_star=False).width.min() == pytest.approx(
+        3.92 * sd / 20, rel=0.08
+    )
     width = precision_curve(sharp, one_star=True, ew_error=0.5).width
     np.testing.assert_allclose(width, 3.92 * np.hypot(sd, 100), rtol=0.05)
     words = best_lines([precision_curve(x, one_star=True) for x in (blunt, sharp)], "teff", 4300)

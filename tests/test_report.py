@@ -20,7 +20,9 @@ NASTY = ["=1+1", "<b>x</b></script>", "![x](y)", "$_%&"]
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
-    giants = hband.sample_catalog().query("feh > -1").filter(["star", "teff", "feh", "CO162", "Fe166"])
+    giants = (
+        hband.sample_catalog().query("feh > -1").filter(["star", "teff", "feh", "CO162", "Fe166"])
+    )
     giants.iloc[:4, 0] = NASTY
     giants.iloc[:4, 1] = 2500  # so that they are listed as outliers
     giants.to_csv(folder / "<i>mine.csv", index=False)
@@ -36,7 +38,9 @@ def test_it_holds_tables_fits_and_what_reproduces_them(report):
     assert (report / "tables" / "teff-CO162-groups.tex").read_text().startswith(r"\begin{tabular}")
     about = json.loads((report / "settings.json").read_text())
     again = cli.parser().parse_args(shlex.split(about["command"])[1:])
-    assert again.seed == fit.settings.sampler.seed == 5 and again.overlay and about["versions"]["pymc"]
+    assert (
+        again.seed == fit.settings.sampler.seed == 5 and again.overlay and about["versions"]["pymc"]
+    )
 
 
 def test_names_stay_text_in_its_tables(report):
@@ -56,7 +60,9 @@ def test_names_stay_text_in_a_workbook():
 
 def test_a_users_own_files_are_not_replaced(report, tmp_path, command):
     (tmp_path / "report.html").write_text("mine")
-    assert "would replace" in command("report", report.parent / "<i>mine.csv", "-o", tmp_path).refusal
+    assert (
+        "would replace" in command("report", report.parent / "<i>mine.csv", "-o", tmp_path).refusal
+    )
     assert (tmp_path / "report.html").read_text() == "mine"
 
 

@@ -57,13 +57,21 @@ def text(*columns, header="", sep=" "):
 
 def phase3():
     arrays = {"WAVE": WAVE / 10, "FLUX": FLUX, "ERR": ERROR}
-    columns = [fits.Column(k, f"{WAVE.size}D", "nm" * (k == "WAVE"), array=[x]) for k, x in arrays.items()]
-    return fits_bytes(primary(SPEC_RES=1200), fits.BinTableHDU.from_columns(columns, name="SPECTRUM"))
+    columns = [
+        fits.Column(k, f"{WAVE.size}D", "nm" * (k == "WAVE"), array=[x]) for k, x in arrays.items()
+    ]
+    return fits_bytes(
+        primary(SPEC_RES=1200), fits.BinTableHDU.from_columns(columns, name="SPECTRUM")
+    )
 
 
 def x1d():
     bad = np.isnan(FLUX)
-    columns = {"WAVELENGTH": WAVE / 1e4 * units.um, "FLUX": np.where(bad, 9, FLUX), "FLUX_ERROR": ERROR}
+    columns = {
+        "WAVELENGTH": WAVE / 1e4 * units.um,
+        "FLUX": np.where(bad, 9, FLUX),
+        "FLUX_ERROR": ERROR,
+    }
     table = fits.BinTableHDU(Table(columns | {"DQ": bad.astype(int)}), name="EXTRACT1D")
     return fits_bytes(primary(TELESCOP="JWST"), table)
 
@@ -72,13 +80,22 @@ def apstar():
     axis = fits.Header({"CRVAL1": 4.179, "CDELT1": 6e-6, "CRPIX1": 1, "CTYPE1": "LOG-LINEAR"})
     flux = np.nan_to_num(flux_at(LOG_WAVE)) * 300
     visits = np.stack([flux, flux, flux[::-1]])
-    return fits_bytes(primary(OBJID="2M1"), fits.ImageHDU(visits, axis), fits.ImageHDU(0 * visits + 3, axis))
+    return fits_bytes(
+        primary(OBJID="2M1"), fits.ImageHDU(visits, axis), fits.ImageHDU(0 * visits + 3, axis)
+    )
 
 
 def multispec():
     spec = f'wtype=multispec spec1 = "1 1 0 {WAVE[0]} 1.5 {WAVE.size} 0. 1. 2."'
-    cards = {"CTYPE1": "MULTISPE", "CTYPE2": "MULTISPE", "WAT0_001": "system=multispec", "WAT2_001": spec}
-    return fits_bytes(primary(FLUX[None], WAT1_001="wtype=multispec units=angstroms", WCSDIM=2, **cards))
+    cards = {
+        "CTYPE1": "MULTISPE",
+        "CTYPE2": "MULTISPE",
+        "WAT0_001": "system=multispec",
+        "WAT2_001": spec,
+    }
+    return fits_bytes(
+        primary(FLUX[None], WAT1_001="wtype=multispec units=angstroms", WCSDIM=2, **cards)
+    )
 
 
 def overlapping():
@@ -99,7 +116,12 @@ LAYOUTS = {
     "cd-um.fits": fits_bytes(primary(FLUX, CRVAL1=WAVE[0] / 1e4, CD1_1=1.5e-4, CUNIT1="um")),
     "iraf-log.fits": fits_bytes(primary(flux_at(LOG_WAVE), CRVAL1=4.179, CD1_1=6e-6, DC_FLAG=1)),
     "wave-log.fits": fits_bytes(
-        primary(flux_at(LOG_WAVE), CTYPE1="WAVE-LOG", CRVAL1=LOG_WAVE[0], CDELT1=LOG_WAVE[0] * 6e-6 * np.log(10))
+        primary(
+            flux_at(LOG_WAVE),
+            CTYPE1="WAVE-LOG",
+            CRVAL1=LOG_WAVE[0],
+            CDELT1=LOG_WAVE[0] * 6e-6 * np.log(10),
+        )
     ),
     "iraf-multispec.fits": multispec(),
     "eso-phase3.fits": phase3(),
@@ -132,7 +154,9 @@ def test_gives_the_same_ews(name, tmp_path, command, page):
     table = command("measure", path, "--resolving-power", 1200).table
     assert_same_ews(table)
     assert table["ew_flags"].isna().all()
-    app = page("spectra", files_spectra=[File.of(path)], answers_spectra={"resolving_power": "1200"})
+    app = page(
+        "spectra", files_spectra=[File.of(path)], answers_spectra={"resolving_power": "1200"}
+    )
     while not app.dataframe and not app.error:  # archives are read in the background
         app.run()
     assert_same_ews(app.dataframe[-1].value)
@@ -174,7 +198,11 @@ def test_one_bad_file_does_not_stop_a_batch(tmp_path, command, page):
 
 def test_labels_join_by_file_or_star_and_say_what_did_not(tmp_path, command):
     stars = hband.measure(samples.SPECTRA)["star"]
-    labels = {"file": ["M5_giant.csv", "", ""], "star": ["x", stars[1].lower(), "nobody"], "Teff": [1e3, 2e3, 3e3]}
+    labels = {
+        "file": ["M5_giant.csv", "", ""],
+        "star": ["x", stars[1].lower(), "nobody"],
+        "Teff": [1e3, 2e3, 3e3],
+    }
     pd.DataFrame(labels).to_csv(tmp_path / "labels.csv", index=False)
     outcome = command("measure", samples.SPECTRA, "--labels", tmp_path / "labels.csv")
     np.testing.assert_array_equal(outcome.table["teff"], [1e3, 2e3, np.nan])
@@ -183,8 +211,12 @@ def test_labels_join_by_file_or_star_and_say_what_did_not(tmp_path, command):
 
 def test_ews_over_other_bands_are_refused_with_the_difference(tmp_path, command):
     header = "name,blue_lo,blue_hi,feature_lo,feature_hi,red_lo,red_hi\n"
-    (bands := tmp_path / "bands.csv").write_text(header + "CO162,16160,16180,16180,16200,16340,16370\n")
-    assert command("measure", samples.SPECTRA, "--bands", bands, "-o", tmp_path / "own.csv").code == 0
+    (bands := tmp_path / "bands.csv").write_text(
+        header + "CO162,16160,16180,16180,16200,16340,16370\n"
+    )
+    assert (
+        command("measure", samples.SPECTRA, "--bands", bands, "-o", tmp_path / "own.csv").code == 0
+    )
     assert hband.read_catalog(tmp_path / "own.csv")["CO162"][1] < 0.8 * EXPECTED["CO162"]
     refusal = command("estimate", tmp_path / "own.csv").refusal
     assert "16180-16200" in refusal and "16180-16220" in refusal

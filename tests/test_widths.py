@@ -57,7 +57,9 @@ def test_errors_and_correlations_match_monte_carlo(power, pixel):
     flux = 1 - 0.1 * np.sin(wave / 9) ** 8
     error = 0.01 * (1.5 + np.sin(wave / 200))
     spectrum = Spectrum(wave, flux, error, power, "vacuum", 0)
-    trials = [measured(replace(spectrum, flux=random.normal(flux, error))).widths.ew for _ in range(900)]
+    trials = [
+        measured(replace(spectrum, flux=random.normal(flux, error))).widths.ew for _ in range(900)
+    ]
     claimed = measured(spectrum)
     np.testing.assert_allclose(claimed.errors, np.std(trials, axis=0), rtol=0.1)
     correlation = claimed.covariance / np.outer(claimed.errors, claimed.errors)
@@ -79,7 +81,9 @@ def velocity_misses(spectrum, trials, random):
     for rv in random.uniform(-600, 600, trials):
         error = np.abs(spectrum.flux) / 30
         flux = random.normal(spectrum.flux, np.nan_to_num(error))
-        moving = replace(spectrum, wavelength=spectrum.wavelength * (1 + rv / C), flux=flux, error=error, rv=None)
+        moving = replace(
+            spectrum, wavelength=spectrum.wavelength * (1 + rv / C), flux=flux, error=error, rv=None
+        )
         found = measured(moving).velocity
         results.append((found.value - rv, found.error, bool(found.doubt)))
     return np.transpose(results)

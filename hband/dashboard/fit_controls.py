@@ -46,7 +46,7 @@ def _numbers(labels: dict[str, str], defaults: object, key: str, **options: Any)
 
 def advanced(relation: Relation) -> Relation:
     """The same on every page. The defaults are the paper's."""
-    with st.popover("Model", icon=":material/settings:"):
+    with st.popover("Settings", icon=":material/settings:"):
         kind = st.radio(
             "Likelihood",
             _LIKELIHOODS,
@@ -84,7 +84,7 @@ def open_control(slot: str) -> None:
         if name := st.session_state.pop(f"ready_{slot}"):
             opened(paper_forms().get(name) or default_calibration(), "ready-made from the sample")
 
-    box = st.popover("Open", icon=":material/folder_open:", key=f"open_{slot}", on_change="rerun")
+    box = st.popover("Load fit", icon=":material/folder_open:", key=f"open_{slot}", on_change="rerun")
     with box:
         if box.open:
             names = [*paper_forms(), "Teff and [Fe/H] together"]

@@ -1,7 +1,9 @@
 """`hband app`."""
 
 import os
+import socket
 
+from hband.errors import HbandError
 from hband.samples import SITE
 
 
@@ -13,6 +15,12 @@ def stay_offline() -> None:
 
 
 def launch(address: str, port: int | None, open_browser: bool) -> None:
+    try:
+        family = socket.AF_INET6 if ":" in address else socket.AF_INET
+        socket.create_server((address, port or 0), family=family).close()
+    except (OSError, OverflowError) as error:
+        reason = str(getattr(error, "strerror", error)).partition(" (")[0].rstrip(".")
+        raise HbandError(f"Cannot listen on {address}, port {port or 'any'}: {reason}.") from error
     from streamlit.web import cli
 
     stay_offline()

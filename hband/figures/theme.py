@@ -178,7 +178,12 @@ def coloured_stars(
 
 def colour_axis(by: str) -> dict[str, Any]:
     bar = {"title": {"text": title_of(by), "side": "right"}, "thickness": 12, "outlinewidth": 0}
-    return {"coloraxis": {"colorscale": [[i / (len(SCALE) - 1), x] for i, x in enumerate(SCALE)], "colorbar": bar | {"exponentformat": "none"}}}
+    return {
+        "coloraxis": {
+            "colorscale": [[i / (len(SCALE) - 1), x] for i, x in enumerate(SCALE)],
+            "colorbar": bar | {"exponentformat": "none"},
+        }
+    }
 
 
 def rule(

@@ -8,7 +8,7 @@ import numpy as np
 from hband.catalog.select import LABELS
 from hband.joint.fit import JointFit
 from hband.joint.grid import PARAMETERS, Grid
-from hband.joint.invert import Inversion, Stars, marginal
+from hband.joint.invert import Best, Inversion, Stars, invert, marginal
 
 # A posterior that differs from the prior by less than this (nats) is the prior again.
 _LEAST_INFORMATION = 0.06
@@ -59,19 +59,26 @@ def _outside(grid: Grid, stars: Stars, result: Inversion) -> np.ndarray:
 
 def _misfit(grid: Grid, stars: Stars, result: Inversion) -> tuple[np.ndarray, np.ndarray]:
     """Stars that no giant explains; and, where one line is to blame, which (else -1)."""
-    count = np.isfinite(stars.ews).sum(axis=1)
-    residual = np.nan_to_num(stars.ews - result.best.expected)
-    pull, precision = result.best.pull, result.best.precision
-    distance, surprise = (pull * residual).sum(axis=1), pull**2 / precision.diagonal(0, 1, 2)
-    worst, rest = surprise.argmax(axis=1), distance - surprise.max(axis=1)
 
-    def too_far(distance: np.ndarray, count: np.ndarray) -> np.ndarray:
-        return np.asarray(distance > _limits(grid.nu, stars.ews.shape[1])[np.maximum(count - 2, 1)])
+    def judged(stars: Stars, best: Best) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        count = np.isfinite(stars.ews).sum(axis=1)
+        distance = (best.pull * np.nan_to_num(stars.ews - best.expected)).sum(axis=1)
+        limit = _limits(grid.nu, stars.ews.shape[1])[np.maximum(count - 2, 1)]
+        return count, distance, distance > limit
 
+    count, distance, unlike = judged(stars, result.best)
+    surprise = result.best.pull**2 / result.best.precision.diagonal(0, 1, 2)
+    worst, most = surprise.argmax(axis=1), surprise.max(axis=1)
     # A Student-t's other lines set the scale by which one line is judged.
-    stands_out = surprise.max(axis=1) * (grid.nu + count - 1) / (grid.nu + rest) > _DISAGREEMENT**2
-    alone = stands_out & (count > 3) & ~too_far(rest, count - 1)
-    return too_far(distance, count) & ~alone, np.where(alone, worst, -1)
+    stands_out = most * (grid.nu + count - 1) / (grid.nu + distance - most) > _DISAGREEMENT**2
+    blamed = (stands_out | unlike) & (count > 3)
+    if (rows := np.flatnonzero(blamed)).size:
+        # A wild line drags the solution along, so the others are judged afresh without it.
+        others = Stars(*(values[rows] for values in vars(stars).values()))
+        others.ews[np.arange(rows.size), worst[rows]] = np.nan
+        _, rest, still_unlike = judged(others, invert(grid, others, None).best)
+        blamed[rows] = ~still_unlike & (stands_out[rows] | (rest < distance[rows] / 2))
+    return unlike & ~blamed, np.where(blamed, worst, -1)
 
 
 @cache

@@ -48,7 +48,7 @@ class JointFit(Fitted[Joint]):
             "floor": ("class", "line", "other_line"),
             "growth": ("class", "line", "other_line"),
             "nu": ("one",),
-            "label_error": ("class", "parameter"),
+            "label_error": ("class", "node", "parameter"),
             "labels": ("row", "parameter"),
             "direct_line_weights": ("line",),
             "direct_stars": ("direct_star", "line"),
@@ -61,7 +61,12 @@ class JointFit(Fitted[Joint]):
         return dims, {"line": lines, "other_line": lines, "parameter": ["teff", "feh"]}
 
     def check(self) -> None:
-        _ = self.grid, self.direct, self.impostors, self.stars[["star", "teff", "feh", *self.settings.lines]]
+        _ = (
+            self.grid,
+            self.direct,
+            self.impostors,
+            self.stars[["star", "teff", "feh", *self.settings.lines]],
+        )
 
     @cached_property
     def grid(self) -> Grid:

@@ -19,7 +19,7 @@ class Axis:
     gather: np.ndarray  # (nodes, distinct values)
     sharp: np.ndarray  # (classes * distinct values, bins): only the grid's steps smoothed away
     blurred: np.ndarray  # the same, and the calibrators' label errors added
-    blur: np.ndarray  # (classes,): the sd of that
+    blur: np.ndarray  # (classes, nodes): the sd of that
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Grid:
             growth=calibration["growth"] * power.max() + strong_error - weak_error,
             nu=float(calibration["nu"][0]),
             axes=tuple(
-                _axis(calibration["nodes"][:, i], calibration["label_error"][:, i])
+                _axis(calibration["nodes"][:, i], calibration["label_error"][..., i])
                 for i in range(len(PARAMETERS))
             ),
         )
@@ -111,15 +111,15 @@ def star_covariance(ews: np.ndarray, covariance: np.ndarray) -> np.ndarray:
 
 
 def _axis(values: np.ndarray, label_error: np.ndarray) -> Axis:
-    distinct, index = np.unique(values, return_inverse=True)
+    distinct, first, index = np.unique(values, return_index=True, return_inverse=True)
     smooth = 0.55 * np.diff(distinct).min()
     blur = np.hypot(label_error, smooth)
-    bins = np.linspace(distinct[0] - 2 * blur.max(), distinct[-1] + 2 * blur.max(), _BINS)
+    bins = np.linspace(distinct[0] - 2 * blur[:, first[0]].max(), distinct[-1] + 2 * blur[:, first[-1]].max(), _BINS)
 
     def spread(sd: np.ndarray) -> np.ndarray:
-        z = (bins - distinct[:, None]) / sd[:, None, None]
+        z = (bins - distinct[:, None]) / sd[:, first, None]
         kernel = np.exp(-0.5 * np.minimum(z**2, 80)).reshape(-1, _BINS)
         return np.asarray(kernel / kernel.sum(axis=1, keepdims=True))
 
     gather = np.eye(distinct.size, dtype=np.float32)[index]
-    return Axis(bins, gather, spread(np.full(blur.size, smooth)), spread(blur), blur)
+    return Axis(bins, gather, spread(np.full(blur.shape, smooth)), spread(blur), blur)

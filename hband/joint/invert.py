@@ -124,7 +124,7 @@ def _stated(grid: Grid, stars: Stars, index: int) -> np.ndarray | float:
     known = stars.known[:, index, None, None]
     if np.isnan(known).all():
         return 0.0
-    sd = np.hypot(stars.known_error[:, index, None, None], grid.axes[index].blur[:, None])
+    sd = np.hypot(stars.known_error[:, index, None, None], grid.axes[index].blur)
     return np.nan_to_num(-0.5 * ((grid.nodes[:, index] - known) / sd) ** 2 - np.log(sd)).astype(
         "f4"
     )

@@ -37,7 +37,7 @@ class Joint:
         return cls(**saved | {"cuts": Cuts(**saved["cuts"])})
 
     def __str__(self) -> str:
-        return f"Teff and [Fe/H] together from {len(self.lines)} lines"
+        return f"Teff and [Fe/H] together from {len(self.lines)} line{'s' * (len(self.lines) > 1)}"
 
 
 def pose_joint(catalog: pd.DataFrame, joint: Joint) -> Problem[Joint]:

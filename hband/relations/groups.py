@@ -13,7 +13,7 @@ from hband.rounding import interval, parameter, with_error
 from hband.sampling.posterior import hdi
 
 WEAK_GROUP = 10  # stars
-_POINTS = 120
+_STEPS = np.arange(120)
 
 
 def group_sizes(fit: Fit) -> np.ndarray:
@@ -87,9 +87,11 @@ def group_difference(fit: Fit, first: int, second: int) -> Difference:
         raise HbandError("Choose two different groups to compare.")
     ends = np.hstack([fit.ew_range(first), fit.ew_range(second)])
     # Groups that share no EWs are compared across the gap between them.
-    ews = np.linspace(*sorted([ends[0].max(), ends[1].min()]), _POINTS)[:, None]
+    ews = np.linspace(*sorted([ends[0].max(), ends[1].min()]), _STEPS.size)[:, None]
     teff = fit.mean_draws(ews, first)
     draws = teff - fit.mean_draws(ews, second)
+    # Sampling noise in the HDI's ends would chop the credible range into pieces.
+    lo, hi = (np.polynomial.Polynomial.fit(_STEPS, end, 5)(_STEPS) for end in hdi(draws))
     weak = group_sizes(fit)[[first, second]].min() < WEAK_GROUP
     return Difference(
         names[first],
@@ -97,7 +99,8 @@ def group_difference(fit: Fit, first: int, second: int) -> Difference:
         ews[:, 0],
         teff.mean(axis=1),
         draws.mean(axis=1),
-        *hdi(draws),
+        lo,
+        hi,
         weak,
     )
 

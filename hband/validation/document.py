@@ -44,11 +44,11 @@ def renewed(document: str, frames: dict[str, pd.DataFrame]) -> str:
     if not _MARKED.search(document):
         raise HbandError("The output file exists and has no tables of hband's; give a new name.")
     return _MARKED.sub(
-        lambda m: m[1] + _markdown(frames[m[2]]) + m[3] if m[2] in frames else m[0], document
+        lambda m: m[1] + markdown(frames[m[2]]) + m[3] if m[2] in frames else m[0], document
     )
 
 
-def _markdown(frame: pd.DataFrame) -> str:
+def markdown(frame: pd.DataFrame) -> str:
     def row(cells: object) -> str:
         texts = (
             "" if pd.isna(x) else re.sub(r"([\\|*_<`$]|\](?=\())", r"\\\1", str(x)) for x in cells

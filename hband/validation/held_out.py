@@ -146,7 +146,11 @@ def flag_rates(held: HeldOut, others: pd.DataFrame) -> pd.DataFrame:
     giants = held.estimates(held.stars)["flags"] != ""
     turns = np.arange(len(others)) % len(held.fits)
     fits = [
-        replace(fit, calibration=fit.calibration | vars(Impostors.of(others[turns != k], fit.problem.recipe)))
+        replace(
+            fit,
+            calibration=fit.calibration
+            | vars(Impostors.of(others[turns != k], fit.problem.recipe)),
+        )
         for k, fit in enumerate(held.fits)
     ]
     flagged = HeldOut(others, turns, fits).estimates(others)["flags"] != ""

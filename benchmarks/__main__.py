@@ -1,0 +1,24 @@
+"""`python -m benchmarks PEER_PYTHON [work] [pages] [scale] [class]` prints Markdown tables."""
+
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import classroom, pages, scale, work
+from hband.validation.document import markdown
+
+peer_python, *chosen = sys.argv[1:]
+print(f"Python {platform.python_version()}, {os.cpu_count()} cores, {platform.machine()}\n")
+with tempfile.TemporaryDirectory() as scratch:
+    folder = Path(scratch)
+    parts = {
+        "work": lambda: [work.against_peers(peer_python, folder)],
+        "pages": lambda: [pages.against_one_plot(), pages.every_page(folder)],
+        "scale": lambda: [scale.every_command(folder), scale.growth(folder)],
+        "class": lambda: [classroom.twenty_sessions(folder)],
+    }
+    for name in chosen or parts:
+        for table in parts[name]():
+            print(markdown(table), flush=True)
