@@ -28,12 +28,21 @@ def twenty_sessions(folder: Path) -> pd.DataFrame:
                 pupil.page.get_by_role("link", name="Compare").click()
             typed = [redraw(watcher.page, f"{2 + i / 2}") for i in range(7)]
             peak = memory(process.pid)
-            refit = seconds(lambda line=line: pupils[0].page.get_by_role("link", name="Calibrate").click() or pupils[0].sees(f"of {sizes[0]}").choose("Line", line))  # type: ignore[misc]
+            refit = seconds(
+                lambda line=line: (
+                    pupils[0].page.get_by_role("link", name="Calibrate").click()
+                    or pupils[0].sees(f"of {sizes[0]}").choose("Line", line)
+                )
+            )  # type: ignore[misc]
             for pupil, size in zip(pupils, sizes, strict=True):
                 # The count in the scores shows that the fit is of this pupil's own catalog.
                 pupil.go("Calibrate").choose("Line", line).sees(f"{size}.csv").sees(f" {line}")
                 assert pupil.page.get_by_test_id("stMetric").filter(has_text=f"of {size}").count()
                 pupil.go("Look up").sees("95% HDI")
                 peak = max(peak, memory(process.pid))
-            rows.append((turn + 1, round(statistics.median(typed), 2), round(refit, 1), round(peak)))
-    return pd.DataFrame(rows, columns=["Round", "Typed look-up (s)", "Two refits (s)", "Server memory (MB)"])
+            rows.append(
+                (turn + 1, round(statistics.median(typed), 2), round(refit, 1), round(peak))
+            )
+    return pd.DataFrame(
+        rows, columns=["Round", "Typed look-up (s)", "Two refits (s)", "Server memory (MB)"]
+    )

@@ -70,10 +70,16 @@ def every_page(folder: Path) -> pd.DataFrame:
                     user.click("Run fit")
 
             steps = {
-                "Catalog, with any upload": lambda u, path=path: u.go("Catalog") and path and u.upload("Your own catalog", path).sees("45,800 rows").settle(),
+                "Catalog, with any upload": lambda u, path=path: (
+                    u.go("Catalog")
+                    and path
+                    and u.upload("Your own catalog", path).sees("45,800 rows").settle()
+                ),
                 "Catalog, all lines": lambda u: u.click("All lines"),
                 "Calibrate, with its fit": lambda u: u.go("Calibrate") and fitted(),
-                "Calibrate, a second line added": lambda u: u.choose("Second line", "Fe166") and fitted(),
+                "Calibrate, a second line added": lambda u: (
+                    u.choose("Second line", "Fe166") and fitted()
+                ),
                 "Calibrate, residuals": lambda u: u.click("Residuals"),
                 "Compare, 17 lines": lambda u: u.go("Compare") and fitted(),
                 "Compare, precision": lambda u: u.click("Precision"),
@@ -82,8 +88,14 @@ def every_page(folder: Path) -> pd.DataFrame:
                 "Metallicity": lambda u: u.go("Metallicity") and fitted(),
                 "Spectra": lambda u: u.go("Spectra"),
                 "Learn": lambda u: u.go("Learn"),
-                "Look up, with any upload": lambda u, path=path: u.go("Look up") and path and u.click("Upload").upload("Spectra, or", path).sees("flagged"),
+                "Look up, with any upload": lambda u, path=path: (
+                    u.go("Look up")
+                    and path
+                    and u.click("Upload").upload("Spectra, or", path).sees("flagged")
+                ),
             }
-            columns[title] = {name: round(seconds(lambda f=f, user=user: f(user)), 1) for name, f in steps.items()}  # type: ignore[misc]
+            columns[title] = {
+                name: round(seconds(lambda f=f, user=user: f(user)), 1) for name, f in steps.items()
+            }  # type: ignore[misc]
             user.context.close()
     return pd.DataFrame(columns).reset_index(names="Page")

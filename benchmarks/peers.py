@@ -108,7 +108,9 @@ def specutils_ews(path: str, library: str, bands: pd.DataFrame) -> list[float]:
     for limits in bands.iloc[:, 2:8].to_numpy(float).reshape(-1, 3, 2):
         blue, feature, red = (SpectralRegion(*window * units.AA) for window in limits)
         sides = [extract_region(smooth, side).flux.value for side in (blue, red)]
-        if all(side.size for side in sides) and (np.ptp(np.searchsorted(wave[keep], limits[1])) > 2):
+        if all(side.size for side in sides) and (
+            np.ptp(np.searchsorted(wave[keep], limits[1])) > 2
+        ):
             continuum = np.interp(wave[keep], limits[::2].mean(axis=1), [x.mean() for x in sides])
             flat = Spectrum(flux=smooth.flux / continuum, spectral_axis=smooth.spectral_axis)
             ews.append(equivalent_width(flat, regions=feature).value)

@@ -45,7 +45,10 @@ def every_command(folder: Path) -> pd.DataFrame:
         "estimate --fit": ["estimate", "--fit", folder / "fit.nc"],
         "report": ["report", "-o", folder / "report"],
     }
-    rows = [(name, *(cost(*words, x) for x in (samples.CATALOG, large))) for name, words in commands.items()]
+    rows = [
+        (name, *(cost(*words, x) for x in (samples.CATALOG, large)))
+        for name, words in commands.items()
+    ]
     return pd.DataFrame(rows, columns=["Command", "Sample", "45,800 stars"])
 
 
@@ -54,12 +57,26 @@ def growth(folder: Path) -> pd.DataFrame:
     rows = []
     for share in (10, 1):
         stars = data.saved(data.catalog(100_000 // share), folder / "fit.csv")
-        rows.append((f"Fit {100_000 // share:,} stars", cost("fit", stars, *_FIT, "-o", folder / "fit.nc")))
+        rows.append(
+            (f"Fit {100_000 // share:,} stars", cost("fit", stars, *_FIT, "-o", folder / "fit.nc"))
+        )
         stars = data.saved(data.catalog(1_000_000 // share), folder / "many.csv")
-        rows.append((f"Look up {1_000_000 // share:,} stars", cost("estimate", stars, "-o", folder / "out.csv")))
+        rows.append(
+            (
+                f"Look up {1_000_000 // share:,} stars",
+                cost("estimate", stars, "-o", folder / "out.csv"),
+            )
+        )
         (night := folder / f"night{share}").mkdir()
         for number in range(10_000 // share):
             original = files[number % len(files)]
             (night / f"{number}{original.suffix}").symlink_to(original)
-        rows.append((f"Measure {10_000 // share:,} spectra", cost("measure", night, "-o", folder / "out.csv")))
-    return pd.DataFrame([rows[i] for i in (0, 3, 1, 4, 2, 5)], columns=["Command", "Time and memory"])
+        rows.append(
+            (
+                f"Measure {10_000 // share:,} spectra",
+                cost("measure", night, "-o", folder / "out.csv"),
+            )
+        )
+    return pd.DataFrame(
+        [rows[i] for i in (0, 3, 1, 4, 2, 5)], columns=["Command", "Time and memory"]
+    )

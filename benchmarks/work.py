@@ -37,27 +37,59 @@ def against_peers(peer_python: str, folder: Path) -> pd.DataFrame:
     sixteen, rows = [line for line in BANDS if line != "Fe166"], []
 
     def compare(work: str, unit: str, ours: float, theirs: float | str) -> None:
-        rows.append((work, unit, f"{ours:,.3g}" if ours < 100 else f"{ours:,.0f}", f"{float(theirs):,.4g}", f"{ours / float(theirs):.1f}x"))
+        rows.append(
+            (
+                work,
+                unit,
+                f"{ours:,.3g}" if ours < 100 else f"{ours:,.0f}",
+                f"{float(theirs):,.4g}",
+                f"{ours / float(theirs):.1f}x",
+            )
+        )
 
     def refits(lines: list[str], **options: Any) -> float:
-        return rate(lambda: sum(hband.fit(stars, lines=x, **options).diagnostics.ess_min for x in lines), 3)
+        return rate(
+            lambda: sum(hband.fit(stars, lines=x, **options).diagnostics.ess_min for x in lines), 3
+        )
 
-    for work, lines, order in (("linear", ["CO162"] * 3, 1), ("cubic", ["CO162"] * 2, 3), ("16 lines", sixteen, 1)):
+    for work, lines, order in (
+        ("linear", ["CO162"] * 3, 1),
+        ("cubic", ["CO162"] * 2, 3),
+        ("16 lines", sixteen, 1),
+    ):
         theirs = run(*peer, "refit", path, ",".join(lines), order)
-        compare(f"Refit, 177 stars, {work}", "effective draws/s", refits(lines, order=order), theirs)
+        compare(
+            f"Refit, 177 stars, {work}", "effective draws/s", refits(lines, order=order), theirs
+        )
     theirs = run(*peer, "refit", path, "CO162", "groups")
-    compare("Refit by metallicity", "effective draws/s", refits(["CO162"], by_metallicity=True), theirs)
+    compare(
+        "Refit by metallicity", "effective draws/s", refits(["CO162"], by_metallicity=True), theirs
+    )
 
     words = ["fit", path, "--target", "teff", "--lines", "CO162", "-o", folder / "fit.nc"]
     commands = [[*HBAND, *words], [*peer, "script", path, folder / "peer.nc"]]
-    compare("A fit as a new process", "runs/s", *(rate(lambda x=x: bool(run(*x)), 3) for x in commands))  # type: ignore[misc]
+    compare(
+        "A fit as a new process", "runs/s", *(rate(lambda x=x: bool(run(*x)), 3) for x in commands)
+    )  # type: ignore[misc]
 
     theirs = run(*peer, "predict", path, new_path)
     fits = [hband.load_fit(folder / "fit.nc") for _ in range(6)]  # nothing is kept between runs
-    compare("10,000 stars, one relation", "stars/s", rate(lambda: len(hband.estimate(new, fits.pop()))), theirs)
-    compare("10,000 stars, joint look-up", "stars/s", rate(lambda: len(hband.estimate(new)), 3), theirs)
+    compare(
+        "10,000 stars, one relation",
+        "stars/s",
+        rate(lambda: len(hband.estimate(new, fits.pop()))),
+        theirs,
+    )
+    compare(
+        "10,000 stars, joint look-up", "stars/s", rate(lambda: len(hband.estimate(new)), 3), theirs
+    )
 
     for library, files in data.spectra().items():
         ours = rate(lambda files=files: len(hband.measure(files)))  # type: ignore[misc]
-        compare(f"Read and measure {library} spectra", "spectra/s", ours, run(*peer, "measure", library, *files))
+        compare(
+            f"Read and measure {library} spectra",
+            "spectra/s",
+            ours,
+            run(*peer, "measure", library, *files),
+        )
     return pd.DataFrame(rows, columns=["Work", "Unit", "hband", "Peer", "Ratio"])

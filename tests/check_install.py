@@ -17,7 +17,11 @@ assert not any((package.parent / name).exists() for name in ("app.py", "pages", 
 
 
 def contents():
-    return {path: path.stat().st_mtime for path in package.rglob("*") if "__pycache__" not in path.parts and path.is_file()}
+    return {
+        path: path.stat().st_mtime
+        for path in package.rglob("*")
+        if "__pycache__" not in path.parts and path.is_file()
+    }
 
 
 before, hband, data = contents(), str(venv / "bin" / "hband"), package / "site" / "sample_data"
@@ -31,7 +35,10 @@ with tempfile.TemporaryDirectory() as folder:
     ):
         subprocess.run([hband, *words], check=True, **options)
     assert Path(folder, "report", "report.html").stat().st_size > 1e6
-    with server([hband, "app", "--no-browser", "--port"], **options) as (url, _), chromium() as browser:
+    with (
+        server([hband, "app", "--no-browser", "--port"], **options) as (url, _),
+        chromium() as browser,
+    ):
         user = Visitor(browser, url).open().sees("95% HDI").plots(3)
         user.go("Calibrate").choose("Second line", "Fe166").sees("Fe166").plots(1)
 assert contents() == before

@@ -86,9 +86,9 @@ def test_own_catalog_to_saved_fit_to_look_up(user, browser, url, own_catalog, tm
     other = Visitor(browser, url).open("calibrate").sees("the sample giants")
     other.click("Load fit").upload("A saved fit", saved).dismiss().sees("CO156²").sees("mine.nc")
     (tmp_path / "cut.nc").write_bytes(saved.read_bytes()[:5000])
-    other.click("Load fit").upload("A saved fit", tmp_path / "cut.nc").dismiss().sees("cut off").sees(
-        "CO156²"
-    )
+    other.click("Load fit").upload("A saved fit", tmp_path / "cut.nc").dismiss().sees(
+        "cut off"
+    ).sees("CO156²")
     other.go("Look up").click("Fit").upload("Open a saved fit", saved).dismiss()
     other.click("Type EWs").type("CO156", "3").sees(
         parameter("teff", hband.estimate({"CO156": 3}, fit)["teff"][0])

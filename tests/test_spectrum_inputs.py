@@ -175,7 +175,7 @@ def test_unknown_resolving_power_is_asked_for_and_a_low_one_flagged(tmp_path, co
 
 @pytest.mark.parametrize("damage", ["gap", "nan", "zero", "end"])
 def test_a_line_without_data_is_empty_with_a_reason(damage, tmp_path, command):
-    hole = (WAVE > 16800) & (WAVE < (17000 if damage == "end" else 16820))
+    hole = (WAVE > 16800) & ((17000 if damage == "end" else 16820) > WAVE)
     flux = np.where(hole, 0 if damage == "zero" else np.nan, FLUX)
     rows = ~hole if damage in ("gap", "end") else slice(None)
     (path := tmp_path / "star.txt").write_bytes(text(WAVE[rows], flux[rows]))

@@ -84,7 +84,9 @@ def open_control(slot: str) -> None:
         if name := st.session_state.pop(f"ready_{slot}"):
             opened(paper_forms().get(name) or default_calibration(), "ready-made from the sample")
 
-    box = st.popover("Load fit", icon=":material/folder_open:", key=f"open_{slot}", on_change="rerun")
+    box = st.popover(
+        "Load fit", icon=":material/folder_open:", key=f"open_{slot}", on_change="rerun"
+    )
     with box:
         if box.open:
             names = [*paper_forms(), "Teff and [Fe/H] together"]

@@ -78,7 +78,9 @@ def calibrate(problem: Problem[Joint], progress: Progress = silent) -> JointFit:
     draws = draws.astype(np.float32).astype(float)
     rows = data.label_spread[:, 0] == 0
     teff, unknown = data.labels[rows, 0], np.full((rows.sum(), 2), np.nan)
-    own = Stars(np.where(data.measured, data.ews, np.nan)[rows], data.ew_covariance[rows], unknown, unknown)
+    own = Stars(
+        np.where(data.measured, data.ews, np.nan)[rows], data.ew_covariance[rows], unknown, unknown
+    )
     found = invert(Grid.of(calibration, draws), own, None)
     errors = calibration["label_error"][..., 0]
     errors[:] = _widened(errors, nodes[used, 0], found.summary[:, 0, 0], teff, members[:, rows])

@@ -114,7 +114,11 @@ def _axis(values: np.ndarray, label_error: np.ndarray) -> Axis:
     distinct, first, index = np.unique(values, return_index=True, return_inverse=True)
     smooth = 0.55 * np.diff(distinct).min()
     blur = np.hypot(label_error, smooth)
-    bins = np.linspace(distinct[0] - 2 * blur[:, first[0]].max(), distinct[-1] + 2 * blur[:, first[-1]].max(), _BINS)
+    bins = np.linspace(
+        distinct[0] - 2 * blur[:, first[0]].max(),
+        distinct[-1] + 2 * blur[:, first[-1]].max(),
+        _BINS,
+    )
 
     def spread(sd: np.ndarray) -> np.ndarray:
         z = (bins - distinct[:, None]) / sd[:, first, None]
