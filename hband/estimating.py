@@ -55,32 +55,24 @@ def estimate(
     the columns `known_teff` and `known_feh` say so star by star. A catalog's own `teff` and `feh`
     are not used, except that a fit by metallicity takes a star's group from `feh`.
     """
-    model = (
-        default_calibration()
-        if fit is None
-        else load_fit(fit)
-        if isinstance(fit, str | os.PathLike)
-        else fit
-    )
+    model = load_fit(fit) if isinstance(fit, str | os.PathLike) else fit or default_calibration()
     table = as_stars(stars, model, teff=teff, feh=feh)
     limits.refuse_beyond(limits.TABLE_ROWS, len(table), "The table", "rows")
     lines = list(model.settings.lines)
     absent = [line for line in lines if line not in table]
     if absent == lines or (absent and isinstance(model, Fit)):
-        raise HbandError(
-            f"The fit needs {'one of ' if len(absent) > 2 else ''}{', '.join(absent)}, which the input lacks."
-        )
+        some = "" if isinstance(model, Fit) else "one of "
+        raise HbandError(f"The fit needs {some}{', '.join(absent)}, which the input lacks.")
     rows = Rows(table, model)
     values = np.full((len(table), len(RESULTS)), np.nan)
     flags, notes = np.full(len(table), "", dtype=object), np.full(len(table), "", dtype=object)
     solve, size = (_look_up, 256) if isinstance(model, JointFit) else (_apply_relation, 20_000)
+    warning = model.diagnostics.warning
 
     def work(start: int) -> int:
         block = slice(start, start + size)
         values[block], *marks = solve(model, rows, block)  # type: ignore[arg-type]
-        marks[0] += [(np.ones(len(values[block]), bool), model.diagnostics.warning)] * (
-            not model.converged
-        )
+        marks[0].append((np.full(len(values[block]), not model.converged), warning))
         flags[block], notes[block] = (_join(each, len(values[block])) for each in marks)
         return min(start + size, len(table))
 

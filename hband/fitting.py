@@ -123,7 +123,7 @@ def ready_made_name(problem: Problem[Relation]) -> str:
     return f"{relation.target}-{'-'.join(relation.lines)}-{form}-{problem.key[:10]}.nc"
 
 
-def ready_made(problem: Problem[Any]) -> AnyFit | None:
+def ready_made(problem: Problem[Any]) -> Any:
     """The shipped fit for exactly these stars and settings, if there is one."""
     if isinstance(problem.settings, Joint):
         return default_calibration() if default_calibration().problem.key == problem.key else None

@@ -2,7 +2,7 @@ import streamlit as st
 
 from hband.catalog.select import LABELS
 from hband.dashboard import catalog_input, frame, selection, state
-from hband.dashboard.widgets import KEEP, download_table, show, table, tabs
+from hband.dashboard.widgets import download_table, show, table, tabs
 from hband.figures.catalog import all_lines, ew_trends
 
 frame.heading(
@@ -32,18 +32,8 @@ with main:
             if view == "One line":
                 line = selection.line_control("teff", "catalog_line")
             else:
-                against = st.selectbox(
-                    "Against", parameters, 0, LABELS.get, "against", width=140, **KEEP
-                )
-            colour = st.selectbox(
-                "Colour",
-                parameters,
-                min(1, len(parameters) - 1),
-                LABELS.get,
-                "colour",
-                width=140,
-                **KEEP,
-            )
+                against = selection.parameter_control("Against", parameters, 0)
+            colour = selection.parameter_control("Colour", parameters, 1)
         if view == "One line":
             show(ew_trends(stars, line, colour), "trends")
         else:

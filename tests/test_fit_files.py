@@ -95,7 +95,8 @@ def test_a_kill_during_a_write_leaves_the_old_file(tmp_path):
 def test_a_second_process_fits_from_the_cache_without_pymc(fit):
     script = (
         "import hband, sys\n"
-        "f = hband.fit(hband.sample_catalog(), lines='CO162', feh_range=(-1, 1), exclude=['HD124897'])\n"
+        "stars = hband.sample_catalog()\n"
+        "f = hband.fit(stars, lines='CO162', feh_range=(-1, 1), exclude=['HD124897'])\n"
         "print(f.draws('a').mean(), 'pymc' in sys.modules)"
     )
     mean, imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()

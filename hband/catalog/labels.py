@@ -51,7 +51,9 @@ def join_labels(measured: pd.DataFrame, labels: pd.DataFrame) -> Join:
         if isinstance(name, str):
             by_star[star_key(name)].append(row)
     parameters = labels.filter(["teff", "feh", "logg"])
-    rows, unlabelled, ambiguous, claimed = [], [], [], set()
+    unlabelled: list[str] = []
+    ambiguous: list[str] = []
+    rows, claimed = [], set()
     for file, star in zip(measured["file"], measured["star"], strict=True):
         parts = stem(file).lower().split("_")
         candidates = [by_file.get(stem(file).lower()), *map(by_file.get, parts)]
@@ -65,7 +67,7 @@ def join_labels(measured: pd.DataFrame, labels: pd.DataFrame) -> Join:
     if len(unlabelled) == len(measured):
         raise HbandError(
             f"No label matches any spectrum: the first is the star {measured['star'].iloc[0]} in "
-            f"{measured['file'].iloc[0]}, and the label table needs a star or file column naming it."
+            f"{measured['file'].iloc[0]}, which no star or file column of the labels names."
         )
 
     lines = [name for line in lines_defined(measured) for name in (line, f"{line}_err")]

@@ -77,7 +77,7 @@ def column(catalog: pd.DataFrame, name: str) -> pd.Series:
 def calibrators(
     catalog: pd.DataFrame, keep: np.ndarray, lines: list[str]
 ) -> tuple[pd.DataFrame, Recipe]:
-    """The kept rows, with only the columns that a fit remembers; and how their EWs were measured."""
+    """The kept rows, with the columns that a fit remembers; and how their EWs were measured."""
     limits.refuse_beyond(limits.FIT_ROWS, int(keep.sum()), "The selection", "rows")
     measured = [name for role in ("teff", "feh", *lines) for name in (role, f"{role}_err")]
     numbers = [name for name in (*measured, "logg", "ew_snr") if name in catalog]

@@ -1,5 +1,6 @@
 """Priors and sampler settings, running a fit, and opening a saved one."""
 
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -9,6 +10,7 @@ from hband.dashboard import background, state
 from hband.dashboard.text import escaped
 from hband.dashboard.widgets import KEEP, download, remembered, upload
 from hband.errors import HbandError
+from hband.files import File
 from hband.fitting import AnyFit, default_calibration, load_fit
 from hband.joint.settings import Joint, pose_joint
 from hband.opinions import paper_forms
@@ -73,6 +75,19 @@ def run_button(key: str, label: str = "Run fit") -> bool:
     return st.button(label, f"run_{key}", type="primary", icon=":material/play_arrow:")
 
 
+def open_uploaded(key: str, files: list[File], use: Callable[[AnyFit, str], None]) -> None:
+    """Hand a newly uploaded fit, and where it came from, to `use`."""
+
+    def load() -> None:
+        for file in files:
+            use(load_fit(file), f"opened from {file.name}")
+
+    try:
+        remembered(key, files, load)
+    except HbandError as error:
+        st.error(escaped(error))
+
+
 def open_control(slot: str) -> None:
     """What is opened stays in view until a control changes or a fit is run."""
 
@@ -92,14 +107,7 @@ def open_control(slot: str) -> None:
             names = [*paper_forms(), "Teff and [Fe/H] together"]
             st.selectbox("A ready-made fit", names, None, key=f"ready_{slot}", on_change=ready)
         files = upload("A saved fit (.nc)", f"fit_{slot}")
-    try:
-        remembered(
-            f"fit_{slot}",
-            files,
-            lambda: files and opened(load_fit(files[0]), f"opened from {files[0].name}"),
-        )
-    except HbandError as error:
-        st.error(escaped(error))
+    open_uploaded(f"fit_{slot}", files, opened)
 
 
 def current_fit(slot: str, settings: Relation | Joint, run: bool) -> tuple[Any, bool]:

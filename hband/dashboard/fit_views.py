@@ -37,8 +37,7 @@ def pickable(plot: Plot, key: str, fit: Fit, can_refit: bool) -> None:
     picked = {np.ravel(p["customdata"])[0] for p in event.selection.points if "customdata" in p}
     if not picked:
         return
-    stars = fit.stars.filter(["star", "source", "cluster", "teff", "feh", *fit.settings.lines])
-    stars = stars.assign(residual=fit.residuals)[stars["star"].isin(picked)]
+    stars = fit.listed(fit.stars["star"].isin(picked).to_numpy())
     table(stars)
     if can_refit:
         names = [name for name in stars["star"].unique() if name not in state.excluded()]

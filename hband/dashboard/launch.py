@@ -11,7 +11,8 @@ def stay_offline() -> None:
     """Streamlit asks an outside service for this machine's address when it meets a new Origin."""
     from streamlit import net_util
 
-    net_util.get_external_ip = net_util.get_internal_ip = lambda: None
+    for name in ("get_external_ip", "get_internal_ip"):
+        setattr(net_util, name, lambda: None)
 
 
 def launch(address: str, port: int | None, open_browser: bool) -> None:

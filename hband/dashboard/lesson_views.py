@@ -41,7 +41,7 @@ def equivalent_width(text: Any, plot: Any) -> None:
         st.markdown(
             "An equivalent width (EW) is the area between a line and its continuum. It does not "
             "depend on how bright the star is. But it is measured in fixed windows, so a blurred "
-            "or shifted line leaks out of them. This is a real giant of M67; the noise is simulated."
+            "or shifted line leaks out of them. This is a real M67 giant; the noise is simulated."
         )
         power = _slider("Resolving power", "power", 300, 1200, 50, 1200)
         snr = _slider("Signal to noise", "snr", 10, 500, 10, 200)

@@ -108,3 +108,8 @@ def line_control(target: str, key: str, label: str = "Line") -> str:
     usual = {"teff": "CO162", "feh": "Fe166"}[target]
     first = work.lines.index(usual) if usual in work.lines else 0
     return str(st.selectbox(label, work.lines, first, key=f"{key}_{target}", width=140, **KEEP))
+
+
+def parameter_control(label: str, names: list[str], first: int) -> str:
+    first = min(first, len(names) - 1)
+    return str(st.selectbox(label, names, first, LABELS.__getitem__, label, width=140, **KEEP))

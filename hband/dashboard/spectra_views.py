@@ -36,7 +36,8 @@ from hband.tables.write import table_bytes
 
 @cache
 def _examples() -> list[File]:
-    return gather([samples.SPECTRA])
+    """The strongest lines first."""
+    return gather([samples.SPECTRA])[::-1]
 
 
 def inputs() -> tuple[list[File], MeasureSettings]:
@@ -125,9 +126,14 @@ def inspect(files: list[File], settings: MeasureSettings, measured: pd.DataFrame
         "inspected", (files, settings, row), lambda: measure_one(gather(files)[row], settings)
     )
     spectrum, index = result.spectrum, lines.index(line)
+    velocity = (
+        f"velocity {result.velocity.value:+.0f} km/s"
+        if spectrum.rv != 0 or result.velocity.error
+        else "at rest"
+    )
     facts = (
         f"{spectrum.star}: wavelengths in {spectrum.unit}, {spectrum.medium or 'air or vacuum'}; "
-        f"R = {spectrum.resolving_power:.0f}; velocity {result.velocity.value:+.0f} km/s."
+        f"R = {spectrum.resolving_power:.0f}; {velocity}."
     )
     st.caption(escaped(facts))
     for flag in result.flags:

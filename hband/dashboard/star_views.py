@@ -10,6 +10,7 @@ import streamlit as st
 from hband import samples
 from hband.catalog.select import LABELS
 from hband.dashboard import background, state
+from hband.dashboard.fit_controls import open_uploaded
 from hband.dashboard.text import HELP, escaped
 from hband.dashboard.widgets import (
     IN_URL,
@@ -17,17 +18,16 @@ from hband.dashboard.widgets import (
     answers_for,
     ask,
     download_table,
-    remembered,
     show,
     table,
     upload,
     uploaded,
 )
-from hband.errors import HbandError, Question
+from hband.errors import Question
 from hband.estimating import RESULTS, Rows, estimate, parse_value
 from hband.figures import lookup
 from hband.files import File, gather
-from hband.fitting import AnyFit, default_calibration, load_fit
+from hband.fitting import AnyFit, default_calibration
 from hband.joint.fit import JointFit
 from hband.joint.star import detail
 from hband.lines import Recipe
@@ -47,16 +47,10 @@ def fit_control() -> AnyFit:
     with st.popover("Fit", icon=":material/tune:"):
         files = upload("Open a saved fit (.nc)", "fit_lookup")
 
-        def use_upload() -> None:
-            if files:
-                st.session_state["lookup_fit"] = state.remember(
-                    load_fit(files[0]), f"opened from {files[0].name}"
-                )
+        def use(fit: AnyFit, origin: str) -> None:
+            st.session_state["lookup_fit"] = state.remember(fit, origin)
 
-        try:
-            remembered("fit_lookup", files, use_upload)
-        except HbandError as error:
-            st.error(escaped(error))
+        open_uploaded("fit_lookup", files, use)
         held = st.session_state.get("lookup_held", {})  # outlasts the list of recent fits
         choices = {SHIPPED: default_calibration(), **held, **state.fits()}
         name = st.selectbox("Fit to use", choices, key="lookup_fit", **KEEP)
@@ -230,9 +224,8 @@ def many_stars(stars: pd.DataFrame, fit: AnyFit, known: dict[str, Any]) -> pd.Da
     download_table(results, "results")
     if len(stars) == 1:
         return stars
-    st.markdown(
-        f"**{len(results):,} stars, {(results['flags'] != '').sum():,} flagged.** Tick a row to see it in detail."
-    )
+    flagged = (results["flags"] != "").sum()
+    st.markdown(f"**{len(results):,} stars, {flagged:,} flagged.** Tick a row to see it in detail.")
     event = table(
         results[["star", *RESULTS, "flags", "notes"]],
         on_select="rerun",

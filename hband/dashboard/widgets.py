@@ -42,7 +42,9 @@ def show(plot: Plot, key: str, **options: Any) -> Any:
 
 def table(frame: pd.DataFrame, **options: Any) -> Any:
     """Rounded, with help on each column that is a term of art."""
-    columns = {x: {"label": column_title(x), "help": help_for(x)} for x in map(str, frame)}
+    columns = {
+        x: st.column_config.Column(column_title(x), help=help_for(x)) for x in map(str, frame)
+    }
     shown = frame.head(_ROWS_SHOWN)
     event = st.dataframe(
         shown.round(3), hide_index=True, column_config=columns, placeholder="", **options

@@ -60,10 +60,7 @@ def main() -> None:
             send("error", str(error))
         except Exception as error:
             traceback.print_exc()
-            send(
-                "error",
-                f"This failed unexpectedly ({type(error).__name__}); the server's log has the details.",
-            )
+            send("error", f"This failed ({type(error).__name__}); the server's log says why.")
 
 
 if __name__ == "__main__":

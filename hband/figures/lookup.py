@@ -25,9 +25,8 @@ def posterior_map(
 ) -> Plot:
     # Each cell as the probability held by all denser cells, so that contours are credible regions.
     order = np.argsort(-star.density, axis=None)
-    held = np.empty(order.size, np.float32)
-    held[order] = star.density.ravel()[order].cumsum()
-    held = held.reshape(star.density.shape)
+    held = np.empty(star.density.shape, np.float32)
+    held.flat[order] = star.density.flat[order].cumsum()
     rows, columns = (slice(max(x.min() - 2, 0), x.max() + 3) for x in np.nonzero(held < 0.97))
     data = [_calibrators(fit)]
     for share, alpha in ((0.95, 0.2), (0.68, 0.4)):

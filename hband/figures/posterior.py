@@ -23,13 +23,11 @@ def _title(fit: Fit, name: str) -> str:
 
 def density(draws: np.ndarray, colour: str, name: str = "", **more: Any) -> Trace:
     """A lightly smoothed histogram, scaled to a peak of 1."""
-    counts, edges = np.histogram(draws, 70, range=np.quantile(draws, [0.001, 0.995]))
+    counts, edges = np.histogram(draws, 70, range=tuple(np.quantile(draws, [0.001, 0.995])))
     kernel = np.hanning(11)
     smooth = np.convolve(counts, kernel, "same") / np.convolve(np.ones(70), kernel, "same")
-    fill = {"fill": "tozeroy", "fillcolor": theme.tint(colour, 0.18)}
-    return theme.curve(
-        (edges[:-1] + edges[1:]) / 2, smooth / smooth.max(), colour, name, **fill | more
-    )
+    outline = theme.curve((edges[:-1] + edges[1:]) / 2, smooth / smooth.max(), colour, name)
+    return outline | {"fill": "tozeroy", "fillcolor": theme.tint(colour, 0.18)} | more
 
 
 def densities(fit: Fit, names: Sequence[str] | None = None, columns: int = 2) -> Plot:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from hband.catalog.select import LABELS
 from hband.figures import theme
 from hband.figures.theme import Plot, Trace
 from hband.relations.fit import Fit
@@ -21,7 +20,8 @@ _CLIPPED = {"symbol": "circle-open", "size": 13, "color": theme.RED, "line": {"w
 
 def track(fit: Fit, group: int | None = None) -> np.ndarray:
     """(points, lines): the first line over its range, and any second one following it."""
-    x = np.linspace(*fit.ew_range(group)[:, 0], _POINTS)
+    lo, hi = fit.ew_range(group)[:, 0]
+    x = np.linspace(lo, hi, _POINTS)
     followers = [np.polyval(np.polyfit(fit.ews[:, 0], z, 2), x) for z in fit.ews[:, 1:].T]
     return np.column_stack([x, *followers])
 
@@ -93,7 +93,7 @@ def relation(fit: Fit, overlays: Mapping[str, np.ndarray] | None = None) -> Plot
             theme.curve(ews[:, 0], edge, colour, name, dash="dot", width=1.3)
             for edge, name in ((lo, "95% of stars"), (hi, ""))
         ]
-        caption = "The bands are the uncertainty of the mean relation; single stars fall between the dotted lines."
+        caption = "Bands show the mean relation's uncertainty; stars fall within the dotted lines."
         if len(settings.lines) == 2:
             caption += f" Along the curve, {settings.lines[1]} takes its typical value."
     for (name, values), colour in zip((overlays or {}).items(), theme.PALETTE[3:], strict=False):
@@ -145,7 +145,7 @@ def predicted_against_catalog(fit: Fit) -> Plot:
     ends = [catalog.min(), catalog.max()]
     data.append(theme.curve(ends, ends, theme.GREY, width=1.2))
     layout = theme.frame(f"Catalog {title}", f"Predicted {title}") | theme.colour_axis(_other(fit))
-    caption = "Perfect predictions lie on the diagonal; ringed stars are left out of the clipped SEE only."
+    caption = "Perfect predictions lie on the diagonal; only the clipped SEE omits ringed stars."
     return Plot(data, layout, caption + note)
 
 
@@ -157,5 +157,5 @@ def orders(fits: Sequence[Fit]) -> Plot:
     data = [theme.points(first.ews[rows, 0], stars[first.settings.target], stars["star"], marker)]
     for fit, colour in zip(fits, theme.PALETTE, strict=False):
         data += mean_bands(fit, 0, colour, ORDER_NAMES[fit.settings.order], False)
-    caption = f"{LABELS[first.settings.target]} relations of each order on the same stars, with 1σ and 2σ bands."
+    caption = "The relation of each order on the same stars, with its 1σ and 2σ bands."
     return Plot(data, _frame(first), caption + note + _warning(*fits))

@@ -64,7 +64,10 @@ def one_line(result: Measurement, line: str) -> Plot:
             theme.band(x, flux, np.interp(x, anchors, levels), colour, 0.45, "Integrated area"),
             theme.curve(anchors, levels, theme.RED, "Continuum", dash="dash", mode="lines+markers"),
         ]
-        caption = "The continuum joins the mean flux of the two grey windows; the filled area, over the continuum, is the EW."
+        caption = (
+            "The continuum joins the mean flux of the two grey windows; the filled area, "
+            "divided by the continuum, is the EW."
+        )
     shapes = [
         _shade(band.blue, theme.GREY),
         _shade(band.red, theme.GREY),

@@ -29,7 +29,8 @@ def climb(
     # Plain NumPy: compiling would take longer than the climb, and canonical forms run slowly in it.
     mode = pytensor.compile.mode.Mode("vm", "fast_compile").excluding("canonicalize")
     options: dict[str, Any] = {"mode": mode, "on_unused_input": "ignore"}
-    slope = pytensor.function(variables, [logp, *pytensor.grad(logp, variables)], **options)
+    gradients: Any = pytensor.grad(logp, variables)
+    slope = pytensor.function(variables, [logp, *gradients], **options)
     reports = model.replace_rvs_by_values(model.deterministics)
     report = pytensor.function(variables, reports, **options)
 

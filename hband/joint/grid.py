@@ -80,7 +80,7 @@ class Grid:
         """
         lines = np.flatnonzero(np.isfinite(ews).any(axis=0))
         pairs = np.ix_(lines, lines)
-        own = star_covariance(ews, covariance)[:, *pairs]
+        own = star_covariance(ews, covariance)[:, lines[:, None], lines]
         observed = np.nan_to_num(ews[:, lines])[..., None]
         unmeasured = np.log(UNMEASURED) * np.isnan(ews[:, lines]).sum(axis=1, keepdims=True)
         shape = (len(ews), *self.prior.shape)

@@ -156,7 +156,8 @@ def joint_model(data: Inputs, nodes: np.ndarray) -> pm.Model:
         covariance = scatter.reshape((2, count, lines, lines)) + from_errors
         covariance = covariance * (1.0 * both) + np.eye(lines) * ~both
         means = (design.reshape((2 * count, -1)) @ coefficients).reshape((2, count, lines))
-        log_det, distance, inverse = NormalForms()(covariance, (data.ews - means) * data.measured)
+        forms: Tensor = NormalForms()(covariance, (data.ews - means) * data.measured)
+        log_det, distance, inverse = forms
         n = data.measured.sum(axis=1)
         density = pt.gammaln((nu + n) / 2) - pt.gammaln(nu / 2) - n / 2 * pt.log(np.pi * nu)
         density = density - log_det / 2 - (nu + n) / 2 * pt.log1p(distance / nu)

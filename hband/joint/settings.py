@@ -34,7 +34,7 @@ class Joint:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Joint":
-        return cls(**saved | {"cuts": Cuts(**saved["cuts"])})
+        return cls(saved["lines"], Cuts(**saved["cuts"]), saved["seed"])
 
     def __str__(self) -> str:
         return f"Teff and [Fe/H] together from {len(self.lines)} line{'s' * (len(self.lines) > 1)}"

@@ -16,7 +16,7 @@ from hband.relations.fit import Fit
 from hband.relations.peak import student_log_density
 from hband.relations.scores import FOLDS, held_out_residuals
 from hband.relations.settings import ORDER_NAMES, UNITS, Relation, design, pose
-from hband.rounding import interval, rounded, with_error
+from hband.rounding import interval, rounded, scatter, with_error
 
 # Kass & Raftery 1995: a BIC difference above 6 is strong evidence.
 _STRONG_BIC = 6.0
@@ -105,7 +105,7 @@ def compare_orders(fits: Sequence[Fit]) -> tuple[pd.DataFrame, str]:
     by_bic = names[int(np.argmax(bics - bics.min() <= _STRONG_BIC))]
     by_loo = names[int(np.argmax(lag >= -np.maximum(2 * error, 4)))]
     if by_bic == by_loo:
-        verdict = f"Use the {by_bic} form: by both BIC and LOO it is the simplest that none clearly beats."
+        verdict = f"Use the {by_bic} form: by both BIC and LOO, no higher order is clearly better."
     else:
         verdict = (
             f"The evidence is mixed: the simplest form that none clearly beats is {by_bic} by BIC "
@@ -134,7 +134,7 @@ def search_pairs(
     stars = stars.dropna(subset=lines)
     thinned = len(stars) > _PAIR_STARS
     stars = stars.sample(_PAIR_STARS, random_state=0) if thinned else stars
-    fold = folds(pose(stars, replace(relation, lines=lines[:2], order=2)).stars, FOLDS)
+    fold = folds(pose(stars, replace(relation, lines=tuple(lines[:2]), order=2)).stars, FOLDS)
     y, sizes = stars[relation.target].to_numpy(), np.bincount(fold)
 
     def best_order(chosen: tuple[str, ...]) -> tuple[np.ndarray, int]:
@@ -168,12 +168,13 @@ def search_pairs(
     rows.sort(key=lambda row: row[2])
     name, _, _, gain, error = rows[0]
     clear = [row[0] for row in rows if row[3] > 2 * row[4]]
+    likely = sum(row[3] > row[4] for row in rows)
     verdict = (
         f"On the same {y.size:,} stars{' (a random subset)' if thinned else ''}, the best single "
-        f"line is {single}, {ORDER_NAMES[singles[single][1]]}, at {rounded(baseline, baseline / 10)} "
-        f"{unit}. The best pair, {name}, gains {with_error(gain, error)} {unit}. Of {len(rows)} "
-        f"pairs, {sum(row[3] > row[4] for row in rows)} gain more than their error and "
-        f"{len(clear) or 'none'} more than twice it"
+        f"line is {single}, {ORDER_NAMES[singles[single][1]]}, with a held-out rms of "
+        f"{scatter(relation.target, baseline)}. The best pair, {name}, gains "
+        f"{with_error(gain, error)} {unit}. The gain exceeds its error for {likely or 'none'} of "
+        f"{len(rows)} pairs, and twice its error for {len(clear) or 'none'}"
         + (f", led by {clear[0]}." if clear else ", so no pair is clearly better.")
     )
     return pd.DataFrame(rows, columns=columns).round(1 if unit == "K" else 3), verdict

@@ -93,6 +93,14 @@ class Fit(Fitted[Relation]):
 
     def outliers(self) -> pd.DataFrame:
         """The stars beyond 2 SEE, worst first. They stay in the fit."""
-        shown = self.stars.filter(["star", "teff", "feh", *self.settings.lines])
-        table = shown.assign(residual=self.residuals)[~self.scatter.kept]
-        return table.sort_values("residual", key=abs, ascending=False)
+        return self.listed(~self.scatter.kept).sort_values("residual", key=abs, ascending=False)
+
+    def listed(self, rows: np.ndarray) -> pd.DataFrame:
+        """Who these stars are, rounded for reading."""
+        shown = self.stars.filter(
+            ["star", "source", "cluster", "teff", "feh", *self.settings.lines]
+        )
+        table = shown.assign(
+            residual=self.residuals.round(0 if self.settings.target == "teff" else 2)
+        )
+        return table[rows].round(2).round({"teff": 0})

@@ -9,7 +9,7 @@ import pandas as pd
 from hband.errors import HbandError
 from hband.relations.fit import Fit
 from hband.relations.scores import Scatter
-from hband.rounding import interval, parameter, with_error
+from hband.rounding import interval, parameter_interval, with_error
 from hband.sampling.posterior import hdi
 
 WEAK_GROUP = 10  # stars
@@ -67,12 +67,12 @@ class Difference:
         for start, end in edges:
             peak = start + int(np.argmax(np.abs(self.mean[start:end])))
             lo, hi = np.sort(self.teff[[start, end - 1]])
-            sizes = np.sort(np.abs([self.lo[peak], self.hi[peak]]))
+            least, most = np.sort(np.abs([self.lo[peak], self.hi[peak]]))
             sentences.append(
-                f"From {parameter('teff', lo, unit=False)} to {parameter('teff', hi)}, {self.first} "
+                f"From {parameter_interval('teff', lo, hi)}, {self.first} "
                 f"stars are credibly {'warmer' if self.mean[peak] > 0 else 'cooler'} than "
                 f"{self.second} stars of the same EW, by up to {abs(self.mean[peak]):.0f} K "
-                f"(95% HDI {interval(*sizes, 10)} K)."
+                f"(95% HDI {interval(least, most, 10)} K)."
             )
         text = " ".join(sentences) or (
             f"The {self.first} and {self.second} relations do not differ credibly anywhere; "
@@ -87,7 +87,8 @@ def group_difference(fit: Fit, first: int, second: int) -> Difference:
         raise HbandError("Choose two different groups to compare.")
     ends = np.hstack([fit.ew_range(first), fit.ew_range(second)])
     # Groups that share no EWs are compared across the gap between them.
-    ews = np.linspace(*sorted([ends[0].max(), ends[1].min()]), _STEPS.size)[:, None]
+    start, stop = sorted([ends[0].max(), ends[1].min()])
+    ews = np.linspace(start, stop, _STEPS.size)[:, None]
     teff = fit.mean_draws(ews, first)
     draws = teff - fit.mean_draws(ews, second)
     # Sampling noise in the HDI's ends would chop the credible range into pieces.

@@ -40,7 +40,8 @@ class Regression:
 
     def __init__(self, terms: np.ndarray, y: np.ndarray, prior: NormalPrior | None) -> None:
         size = terms.shape[1]
-        self.mean, root = (prior.mean, prior.root) if prior else (np.zeros(size), np.eye(size))
+        self.mean: np.ndarray = prior.mean if prior else np.zeros(size)
+        root = prior.root if prior else np.eye(size)
         left, scales, right = np.linalg.svd(terms @ root, full_matrices=False)
         rank = scales > 1e-12 * scales[0]
         self.basis, self.to_coefficients = left[:, rank], root @ right[rank].T / scales[rank]

@@ -29,7 +29,8 @@ def precision_curve(fit: Fit, *, one_star: bool, ew_error: float = 0.0) -> Preci
     The paper's width is that of the mean relation at exact EWs, and is no star's error.
     `one_star` adds the stars' scatter and `ew_error` (angstrom).
     """
-    ews = np.linspace(*fit.ew_range(), _POINTS)
+    weakest, strongest = fit.ew_range()
+    ews = np.linspace(weakest, strongest, _POINTS)
     if one_star:
         errors = np.full((_POINTS, 1, 1), ew_error)
         predicted, lo, hi = predict(fit, ews, errors, np.zeros(_POINTS, dtype=int))

@@ -18,6 +18,7 @@ UNITS = {"teff": "K", "feh": "dex"}
 LIKELIHOODS = ("student", "normal")
 PAPER_EDGES = (-0.3, 0.3)
 PAPER_TEFF_LIMIT = 4700.0
+_TWO_LINE_POWERS = ((0, 0), (1, 0), (0, 1), (2, 0), (0, 2), (1, 1))
 _MOST_GROUPS = 6
 _SPARE_STARS = 3
 
@@ -96,7 +97,7 @@ class Relation:
         """The power of each line in each term, in the order of LETTERS."""
         if len(self.lines) == 1:
             return [(power,) for power in range(self.order + 1)]
-        return [(0, 0), (1, 0), (0, 1), (2, 0), (0, 2), (1, 1)][: 3 * self.order]
+        return list(_TWO_LINE_POWERS[: 3 * self.order])
 
     @property
     def letters(self) -> tuple[str, ...]:
@@ -140,7 +141,7 @@ def pose(catalog: pd.DataFrame, relation: Relation) -> Problem[Relation]:
     if keep.sum() < fewest:
         names = " and ".join(LABELS.get(name, name) for name in needed)
         raise HbandError(
-            f"Too few stars: {keep.sum()} have {names} within the cuts, and this fit needs {fewest}."
+            f"Too few stars: {keep.sum()} have {names} within the cuts; this fit needs {fewest}."
         )
     for name, used in zip([relation.target, *relation.lines], values[keep].T, strict=False):
         if (distinct := np.unique(used).size) == 1:

@@ -1,6 +1,6 @@
 """Run every analysis of the paper on a catalog, and set out the results in order."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -15,7 +15,7 @@ from hband.figures import posterior, precision
 from hband.figures import relation as relation_plots
 from hband.figures.theme import Plot
 from hband.fitting import ready_made, solve
-from hband.progress import Progress
+from hband.progress import Progress, stage
 from hband.relations import compare, describe, groups, paper
 from hband.relations.fit import Fit
 from hband.relations.overlay import Published
@@ -99,7 +99,7 @@ class Analysis:
         if relation not in self.fits:
             problem, done = pose(self.catalog, relation), min(len(self.fits), _USUAL_FITS - 1)
             self.progress(done / _USUAL_FITS)
-            step: Callable[[float], None] = lambda x: self.progress((done + x) / _USUAL_FITS)  # noqa: E731
+            step = stage(self.progress, done / _USUAL_FITS, (done + 1) / _USUAL_FITS)
             self.fits[relation] = ready_made(problem) or solve(problem, step)
         return self.fits[relation]
 

@@ -19,7 +19,7 @@ from hband.files import PathLike, write_atomically
 from hband.fitting import ready_made_name
 from hband.progress import Progress
 from hband.relations import describe, paper
-from hband.report.analysis import Analysis, Plan
+from hband.report.analysis import Analysis, Plan, Table
 from hband.tables.write import SUFFIXES, table_bytes
 
 _MANIFEST = "settings.json"
@@ -32,7 +32,7 @@ def report_files(
     analysis = Analysis(catalog, plan, progress)
     analysis.run()
     files = {f"fits/{ready_made_name(x.problem)}": x.to_bytes() for x in analysis.fits.values()}
-    for table in (block for block in analysis.blocks if hasattr(block, "frame")):
+    for table in (block for block in analysis.blocks if isinstance(block, Table)):
         for kind in ("CSV", "LaTeX"):
             files[f"tables/{table.name}{SUFFIXES[kind][0]}"] = table_bytes(table.frame, kind)
     about = {
@@ -101,10 +101,10 @@ def write_folder(files: dict[str, bytes], folder: PathLike) -> None:
     """Tables of an earlier report go, so that none can pass for this one's. Its fits stay."""
     root, earlier = Path(folder), check_folder(folder)
     try:
+        root.mkdir(parents=True, exist_ok=True)
+        # The manifest comes first, so that an interrupted report can be run again.
+        write_atomically(root / _MANIFEST, files[_MANIFEST])
         for part in ("tables", "fits"):
-            # The manifest comes first, so that an interrupted report can be run again.
-            root.mkdir(parents=True, exist_ok=True)
-            write_atomically(root / _MANIFEST, files[_MANIFEST])
             (root / part).mkdir(exist_ok=True)
         for path in (root / "tables").iterdir():
             if f"tables/{path.name}" in earlier - set(files):

@@ -85,7 +85,7 @@ def _pitch(wavelength: np.ndarray) -> np.ndarray:
 
 
 def _estimate_noise(flux: np.ndarray) -> float:
-    """DER_SNR (Stoehr et al. 2008, ASPC 394, 505). Unresolved lines make it err on the high side."""
+    """DER_SNR (Stoehr et al. 2008, ASPC 394, 505). Unresolved lines make it too high."""
     return float(0.6052697 * np.median(np.abs(2 * flux[2:-2] - flux[:-4] - flux[4:])))
 
 

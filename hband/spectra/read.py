@@ -34,6 +34,7 @@ def read_spectrum(source: File | PathLike, *, unit: str | None = None) -> Spectr
         reader = _read_fits if data.startswith(FITS_START) else _read_table
         pixels, facts = reader(file.name, data)
         unit = unit or wavelength_unit(file.name, pixels.wavelength, pixels.unit)
+        facts["star"] = facts["star"] or stem(file.name)
         return Spectrum(
             pixels.wavelength.astype(float) * ANGSTROMS_IN[unit],
             pixels.flux,
@@ -41,7 +42,7 @@ def read_spectrum(source: File | PathLike, *, unit: str | None = None) -> Spectr
             file=file.name,
             unit=unit,
             notes=pixels.notes,
-            **(facts | {"star": facts["star"] or stem(file.name)}),
+            **facts,
         )
 
 

@@ -1,6 +1,7 @@
 """The validation tables, in Markdown. A document keeps its own words around them."""
 
 import re
+from collections.abc import Iterable
 
 import pandas as pd
 
@@ -49,10 +50,10 @@ def renewed(document: str, frames: dict[str, pd.DataFrame]) -> str:
 
 
 def markdown(frame: pd.DataFrame) -> str:
-    def row(cells: object) -> str:
+    def row(cells: Iterable[object]) -> str:
         texts = (
             "" if pd.isna(x) else re.sub(r"([\\|*_<`$]|\](?=\())", r"\\\1", str(x)) for x in cells
-        )  # type: ignore[attr-defined]
+        )
         return "| " + " | ".join(" ".join(text.split()) for text in texts) + " |\n"
 
     rule = "|" + "---|" * len(frame.columns) + "\n"

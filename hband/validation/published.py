@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,9 @@ def _teff(analysis: Analysis) -> Iterator[Row]:
     def single(line: str) -> Fit:
         return analysis.fit(analysis.relation("teff", line))
 
+    def scatter(line: str) -> tuple[str, object]:
+        return _scatter(single(line), 0)
+
     def grouped(line: str) -> Fit:
         relation = analysis.relation("teff", line)
         cuts = relation.cuts.within(paper.up_to(PAPER_TEFF_LIMIT))
@@ -51,8 +55,8 @@ def _teff(analysis: Analysis) -> Iterator[Row]:
         own = grouped(line).residuals[grouped(line).groups == group]
         if own.size < 3:
             raise HbandError("the group is all but empty")
-        scatter = Scatter.of(own, 2)
-        return f"{scatter.mean:.0f}, {scatter.sd:.0f}", own.size
+        clipped = Scatter.of(own, 2)
+        return f"{clipped.mean:.0f}, {clipped.sd:.0f}", own.size
 
     def gap(line: str, other: int) -> tuple[str, object]:
         sizes = groups.group_sizes(grouped(line))
@@ -67,38 +71,37 @@ def _teff(analysis: Analysis) -> Iterator[Row]:
         curves = [precision_curve(single(line), one_star=False) for line in lines]
         return best_lines(curves, "teff", 4000), ", ".join(str(len(single(x).stars)) for x in lines)
 
-    # Each row's function runs before the next row is made, so it sees this turn's names.
     for line, (see, (mean, sd), solar, subsolar) in paper.TEFF_RESULTS.items():
         yield (
             f"{line}: clipped SEE; residual mean, sd (K)",
             f"{see}; {mean}, {sd}",
-            lambda: _scatter(single(line), 0),
+            partial(scatter, line),
         )
         yield (
             f"{line}, solar: residual mean, sd (K)",
             "{}, {}".format(*solar),
-            lambda: residuals(line, 1),
+            partial(residuals, line, 1),
         )
         yield (
             f"{line}, subsolar: residual mean, sd (K)",
             "{}, {}".format(*subsolar),
-            lambda: residuals(line, 0),
+            partial(residuals, line, 0),
         )
         yield (
             f"{line}: solar against subsolar",
             paper.SOLAR_AGAINST_SUBSOLAR[line],
-            lambda: gap(line, 0),
+            partial(gap, line, 0),
         )
         yield (
             f"{line}: solar against supersolar",
             "no significant difference (4 stars)",
-            lambda: gap(line, 2),
+            partial(gap, line, 2),
         )
     for line in paper.ALSO_UNDER_200_K:
         yield (
             f"{line}: clipped SEE; residual mean, sd (K)",
             "under 200",
-            lambda: _scatter(single(line), 0),
+            partial(scatter, line),
         )
     published = "CO156 and CO162 above 4000 K; those and COMg171 below"
     yield "Narrowest HDI of the mean relation, among its three lines", published, precise
@@ -107,6 +110,9 @@ def _teff(analysis: Analysis) -> Iterator[Row]:
 def _feh(analysis: Analysis) -> Iterator[Row]:
     def fit(line: str, order: int = 3) -> Fit:
         return analysis.fit(replace(analysis.relation("feh", line), order=order))
+
+    def scatter(line: str) -> tuple[str, object]:
+        return _scatter(fit(line), 2)
 
     def bics(line: str) -> tuple[str, object]:
         *lower, cubic = (fit(line, order).scores for order in (1, 2, 3))
@@ -122,12 +128,12 @@ def _feh(analysis: Analysis) -> Iterator[Row]:
         yield (
             f"{line}: clipped SEE; residual mean, sd (dex)",
             f"{see}; {mean:.2f}, {sd:.2f}",
-            lambda: _scatter(fit(line), 2),
+            partial(scatter, line),
         )
         yield (
             f"{line}: BIC of linear and quadratic, minus cubic's",
             f"{linear}, {quadratic}",
-            lambda: bics(line),
+            partial(bics, line),
         )
     yield "CO164 for [Fe/H] ≤ −0.3 (dex)", str(paper.CO164_METAL_POOR_SEE), metal_poor
     yield (
