@@ -3,7 +3,7 @@
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +13,11 @@ from benchmarks import data
 from tests.browser import Visitor, chromium, server
 
 _ONE_PLOT = [sys.executable, "-m", "streamlit", "run", str(Path(__file__).with_name("one_plot.py"))]
-_ONE_PLOT += ["--server.headless=true", "--server.port"]
+_ONE_PLOT += ["--server.address=127.0.0.1", "--server.headless=true", "--server.port"]
 _ANSWER = """() => [
     document.querySelector("[data-testid=stMetricValue]")?.innerText,
     JSON.stringify(document.querySelector(".js-plotly-plot")?.data?.at(-1)),
 ]"""
-
-
-def seconds(action: Callable[[], Any]) -> float:
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
 
 
 def redraw(page: Any, text: str) -> float:
@@ -58,44 +52,58 @@ def against_one_plot() -> pd.DataFrame:
     return pd.DataFrame(table | times | {"Ratio": [f"{x:.2f}x" for x in ours / peer]})
 
 
+def _tour(user: Any, upload: Path | None) -> Iterator[str]:
+    """Each step's name, once it is done. Fits of a large upload wait for Run fit."""
+
+    def fitted() -> None:
+        if upload:
+            user.click("Run fit")
+
+    user.go("Catalog")
+    if upload:
+        user.upload("Your own catalog", upload).sees("45,800 rows").settle()
+    yield "Catalog, with any upload"
+    user.click("All lines")
+    yield "Catalog, all lines"
+    user.go("Calibrate")
+    fitted()
+    yield "Calibrate, with its fit"
+    user.choose("Second line", "Fe166")
+    fitted()
+    yield "Calibrate, a second line added"
+    user.click("Residuals")
+    yield "Calibrate, residuals"
+    user.go("Compare")
+    fitted()
+    yield "Compare, 17 lines"
+    user.click("Precision")
+    yield "Compare, precision"
+    user.click("Orders")
+    fitted()
+    yield "Compare, orders"
+    user.click("Pairs")
+    yield "Compare, pairs"
+    user.go("Metallicity")
+    fitted()
+    yield "Metallicity"
+    for page in ("Spectra", "Learn"):
+        user.go(page)
+        yield page
+    user.go("Look up")
+    if upload:
+        user.click("Upload").upload("Spectra, or", upload).sees("flagged")
+    yield "Look up, with any upload"
+
+
 def every_page(folder: Path) -> pd.DataFrame:
     large = data.saved(data.catalog(45_800), folder / "large.csv")
-    columns = {}
+    columns: dict[str, dict[str, float]] = {}
     with server() as (url, _), chromium() as browser:
-        for title, path in (("Sample (s)", None), ("45,800 stars (s)", large)):
-            user = Visitor(browser, url).open()
-
-            def fitted(user: Any = user, path: Path | None = path) -> None:
-                if path:
-                    user.click("Run fit")
-
-            steps = {
-                "Catalog, with any upload": lambda u, path=path: (
-                    u.go("Catalog")
-                    and path
-                    and u.upload("Your own catalog", path).sees("45,800 rows").settle()
-                ),
-                "Catalog, all lines": lambda u: u.click("All lines"),
-                "Calibrate, with its fit": lambda u: u.go("Calibrate") and fitted(),
-                "Calibrate, a second line added": lambda u: (
-                    u.choose("Second line", "Fe166") and fitted()
-                ),
-                "Calibrate, residuals": lambda u: u.click("Residuals"),
-                "Compare, 17 lines": lambda u: u.go("Compare") and fitted(),
-                "Compare, precision": lambda u: u.click("Precision"),
-                "Compare, orders": lambda u: u.click("Orders") and fitted(),
-                "Compare, pairs": lambda u: u.click("Pairs"),
-                "Metallicity": lambda u: u.go("Metallicity") and fitted(),
-                "Spectra": lambda u: u.go("Spectra"),
-                "Learn": lambda u: u.go("Learn"),
-                "Look up, with any upload": lambda u, path=path: (
-                    u.go("Look up")
-                    and path
-                    and u.click("Upload").upload("Spectra, or", path).sees("flagged")
-                ),
-            }
-            columns[title] = {
-                name: round(seconds(lambda f=f, user=user: f(user)), 1) for name, f in steps.items()
-            }  # type: ignore[misc]
+        for title, upload in (("Sample (s)", None), ("45,800 stars (s)", large)):
+            user, columns[title] = Visitor(browser, url).open(), {}
+            start = time.perf_counter()
+            for step in _tour(user, upload):
+                columns[title][step] = round(time.perf_counter() - start, 1)
+                start = time.perf_counter()
             user.context.close()
     return pd.DataFrame(columns).reset_index(names="Page")

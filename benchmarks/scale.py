@@ -37,7 +37,7 @@ def cost(*words: object) -> str:
 
 def every_command(folder: Path) -> pd.DataFrame:
     large = data.saved(data.catalog(45_800), folder / "large.csv")
-    commands = {
+    commands: dict[str, list[object]] = {
         "fit": ["fit", *_FIT, "-o", folder / "fit.nc"],
         "fit --by-metallicity": ["fit", *_FIT, "--by-metallicity"],
         "fit --joint": ["fit", "--joint"],

@@ -4,7 +4,8 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,11 @@ HBAND = [sys.executable, "-m", "hband"]
 
 def run(*words: object) -> str:
     return subprocess.run(list(map(str, words)), check=True, capture_output=True, text=True).stdout
+
+
+def _ran(command: Sequence[object]) -> int:
+    run(*command)
+    return 1
 
 
 def rate(job: Callable[[], Any], repeats: int = 5) -> float:
@@ -68,9 +74,8 @@ def against_peers(peer_python: str, folder: Path) -> pd.DataFrame:
 
     words = ["fit", path, "--target", "teff", "--lines", "CO162", "-o", folder / "fit.nc"]
     commands = [[*HBAND, *words], [*peer, "script", path, folder / "peer.nc"]]
-    compare(
-        "A fit as a new process", "runs/s", *(rate(lambda x=x: bool(run(*x)), 3) for x in commands)
-    )  # type: ignore[misc]
+    ours, script = (rate(partial(_ran, command), 3) for command in commands)
+    compare("A fit as a new process", "runs/s", ours, script)
 
     theirs = run(*peer, "predict", path, new_path)
     fits = [hband.load_fit(folder / "fit.nc") for _ in range(6)]  # nothing is kept between runs

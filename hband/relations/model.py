@@ -13,6 +13,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 Tensor = Any
+_STRETCH = 3.0  # in log nu; less gives few stars a long tail, more gives divergences
 
 
 def _data(name: str, *shape: int | None) -> Tensor:
@@ -21,15 +22,22 @@ def _data(name: str, *shape: int | None) -> Tensor:
 
 
 def _noise(z: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """sigma and nu from two coordinates; and the likelihood's sharpness, 1 at its peak."""
-    peak, root, prior = _data("noise_peak", 2), _data("noise_root", 3), _data("noise_prior", 5)
+    """sigma and nu from two coordinates; and the likelihood's sharpness, 1 at its peak.
+
+    The first moves sigma (1 + 1/nu), which the data fix independently of nu. The second is
+    stretched by asinh, because log nu has a steep wall on either side that chains would hit.
+    """
+    peak, sd, prior = _data("noise_peak", 2), _data("noise_sd", 2), _data("noise_prior", 5)
     sigma_scale, nu_shape, nu_rate, robust, gaussian_nu = (prior[i] for i in range(5))
-    rise = root[0] * z[0] + root[1] * z[1]
-    log_sigma, log_nu = peak[0] + rise, peak[1] + root[2] * z[1]
-    sigma, nu = pt.exp(log_sigma), pt.exp(log_nu)
+    rise, bend = sd[0] * z[0], sd[1] * z[1] / _STRETCH
+    log_nu = peak[1] + _STRETCH * pt.arcsinh(bend)
+    jacobian = log_nu - pt.log1p(bend**2) / 2
+    pm.Potential("nu_prior", pm.logp(pm.Gamma.dist(nu_shape, nu_rate), pt.exp(log_nu)) + jacobian)
+    nu = robust * pt.exp(log_nu) + (1 - robust) * gaussian_nu
+    log_sigma = peak[0] + rise - pt.log1p(1 / nu)
+    sigma = pt.exp(log_sigma)
     pm.Potential("sigma_prior", pm.logp(pm.HalfCauchy.dist(sigma_scale), sigma) + log_sigma)
-    pm.Potential("nu_prior", pm.logp(pm.Gamma.dist(nu_shape, nu_rate), nu) + log_nu)
-    return sigma, robust * nu + (1 - robust) * gaussian_nu, pt.exp(-2 * rise)
+    return sigma, nu, pt.exp(-2 * rise)
 
 
 def _observe(coefficients: Tensor, size: int, sigma: Tensor, nu: Tensor) -> None:

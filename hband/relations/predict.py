@@ -61,12 +61,14 @@ def _half_widths(fit: Fit) -> tuple[np.ndarray, np.ndarray]:
     levels = (np.arange(sigmas.size * 20).reshape(20, -1).T + 0.5) / (sigmas.size * 40) + 0.5
     scatter = (sigmas * stdtrit(nus, levels)).ravel()
     half = 1.96 * np.hypot(spreads, np.quantile(scatter, HDI_PROBABILITY) / 1.96)
+    edges = 1 - np.linspace(1, 0, 401) ** 3  # slices of it, finest in the tail
+    scatter = np.quantile(scatter, (edges[:-1] + edges[1:]) / 2)
     lo, hi = 0.85 * half, 1.2 * half
     for _ in range(9):
         half = (lo + hi) / 2
         inside = ndtr((half[:, None] - scatter) / spreads[:, None])
         inside -= ndtr((-half[:, None] - scatter) / spreads[:, None])
-        short = inside.mean(axis=1) < HDI_PROBABILITY
+        short = inside @ np.diff(edges) < HDI_PROBABILITY
         lo, hi = np.where(short, half, lo), np.where(short, hi, half)
     return spreads, (lo + hi) / 2
 

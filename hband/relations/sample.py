@@ -46,20 +46,19 @@ def _information(peak: Peak) -> np.ndarray:
 
 
 def _noise_data(relation: Relation, peak: Peak) -> dict[str, Any]:
-    """Centre and scale log sigma and log nu by their Fisher information (Lange et al. 1989)."""
+    """Centre and scale the noise's coordinates by their Fisher information (Lange et al. 1989)."""
     priors, robust, nu = relation.priors, relation.likelihood == "student", peak.nu
     count = max(peak.weights.size - len(relation.powers), 2)
-    mixed = -2 * nu / ((nu + 1) * (nu + 3))
-    tails = (polygamma(1, nu / 2) - polygamma(1, (nu + 1) / 2)) / 4
-    tails -= (nu + 5) / (2 * nu * (nu + 1) * (nu + 3))
-    information = count * np.array([[2 * nu / (nu + 3), mixed], [mixed, nu * nu * tails]])
+    on_width = 2 * nu / (nu + 3)
+    on_nu = nu * nu * (polygamma(1, nu / 2) - polygamma(1, (nu + 1) / 2)) / 4
+    on_nu -= nu * (nu + 3) / (2 * (nu + 1) ** 2)
+    width = peak.sigma * (1 + 1 / nu)
     if not robust:  # nu is then drawn from its prior and not used
-        information, nu = np.diag([2.0 * count, 0.0]), priors.nu_shape / priors.nu_rate
-    information += np.diag([0.5, priors.nu_rate * nu])
-    root = np.linalg.inv(np.linalg.cholesky(information)).T
+        on_nu, nu = 0.0, priors.nu_shape / priors.nu_rate
+    information = np.array([count * on_width + 0.5, count * on_nu + priors.nu_rate * nu])
     return {
-        "noise_peak": np.log([peak.sigma, nu]),
-        "noise_root": root[np.triu_indices(2)],
+        "noise_peak": np.log([width, nu]),
+        "noise_sd": information**-0.5,
         "noise_prior": [priors.sigma_scale, priors.nu_shape, priors.nu_rate, robust, GAUSSIAN_NU],
     }
 
@@ -86,7 +85,7 @@ def _sample_polynomial(
         pull=_padded(rotated @ (weight * centred), size),
         **_noise_data(relation, peak),
     )
-    draws, statistics = run_nuts(model, relation.sampler, progress)
+    draws, statistics = run_nuts(model, relation.sampler, progress, target_accept=0.75)
     coefficients = prior.mean + draws[..., : scales.size] @ to_coefficients.T
     posterior = dict(zip(relation.letters, np.moveaxis(coefficients, -1, 0), strict=True))
     return posterior | {"sigma": draws[..., -2], "nu": draws[..., -1]}, statistics
