@@ -39,7 +39,7 @@ with tempfile.TemporaryDirectory() as folder:
         server([hband, "app", "--no-browser", "--port"], **options) as (url, _),
         chromium() as browser,
     ):
-        user = Visitor(browser, url).open().sees("95% HDI").plots(3)
+        user = Visitor(browser, url).open().sees("95% HDI").plots(2)
         user.go("Calibrate").choose("Second line", "Fe166").sees("Fe166").plots(1)
 assert contents() == before
 print("The installed hband works.")

@@ -55,7 +55,7 @@ def test_a_spectrum_gives_parameters(user):
     user.open().sees("calibrator").click("Upload").upload("Spectra, or", spectrum).sees(expected)
     user.go("Spectra").plots(2).upload("Spectra:", spectrum).click("Send to Look up").sees(
         expected
-    ).plots(3)
+    ).plots(2)
 
 
 def test_typed_values_answer_at_once_and_can_be_shared(user, browser, url):

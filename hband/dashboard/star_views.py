@@ -180,8 +180,9 @@ def one_star(results: pd.DataFrame, stars: pd.DataFrame, fit: AnyFit, below: Any
         with right:
             show(lookup.line_by_line(star), "lines")
         with narrow:
-            st.markdown("**Where the error comes from**")
-            show(lookup.error_budget(star), "error-budget")
+            st.markdown("**Where the error comes from**, as shares of the variance")
+            st.table(star.budget, border="horizontal")
+            st.caption("A better spectrum removes only the share that is due to EW errors.")
     with wide:
         _relations(row, stars)
 

@@ -6,7 +6,7 @@ import pandas as pd
 from hband.figures import theme
 from hband.figures.theme import Plot, Trace
 from hband.joint.fit import JointFit
-from hband.joint.star import ERROR_SOURCES, Detail
+from hband.joint.star import Detail
 
 
 def _calibrators(fit: JointFit) -> Trace:
@@ -105,23 +105,6 @@ def line_by_line(star: Detail) -> Plot:
         "Each line as observed, and as expected of a giant with these parameters, with 1σ bars."
     )
     return Plot(data, layout, caption)
-
-
-def error_budget(star: Detail) -> Plot:
-    data = [
-        {
-            "type": "bar",
-            "orientation": "h",
-            "y": ["[Fe/H]", "Teff"],
-            "x": 100 * shares[::-1],
-            "name": name,
-            "marker": {"color": colour},
-            "hovertemplate": "%{x:.0f}%",
-        }
-        for name, shares, colour in zip(ERROR_SOURCES, star.shares.T, theme.PALETTE, strict=False)
-    ]
-    layout = theme.frame("Share of the variance (%)", height=220, barmode="stack")
-    return Plot(data, layout, "A better spectrum removes only the share that is due to EW errors.")
 
 
 def recovered(results: pd.DataFrame) -> Plot:

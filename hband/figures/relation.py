@@ -40,10 +40,10 @@ def _warning(*fits: Fit) -> str:
 
 
 def _stars(
-    fit: Fit, x: Any, y: Any, panel: int = 0, clipped: bool = True
+    fit: Fit, x: Any, y: Any, panel: int = 0, panels: int = 1
 ) -> tuple[list[Trace], str]:
     """Coloured by the other parameter, or by group; those beyond 2 SEE are ringed."""
-    rows, note = theme.thin(len(fit.stars), theme.MOST_POINTS // (1 if panel == 0 else 2))
+    rows, note = theme.thin(len(fit.stars), theme.MOST_POINTS // panels)
     stars, x, y, axes = (
         fit.stars.iloc[rows],
         np.asarray(x)[rows],
@@ -55,7 +55,7 @@ def _stars(
         data = [theme.points(x, y, stars["star"], {"color": colours, "opacity": 0.6}, **axes)]
     else:
         data = theme.coloured_stars(stars, x, y, _other(fit), **axes)
-    if clipped and (out := ~fit.scatter.kept[rows]).any():
+    if (out := ~fit.scatter.kept[rows]).any():
         name = "" if panel else "Beyond 2 SEE"
         data.append(theme.points(x[out], y[out], stars["star"][out], _CLIPPED, name, **axes))
     return data, note + _warning(fit)
@@ -128,7 +128,7 @@ def residuals(fit: Fit) -> Plot:
     layout = theme.panels(titles, len(against), row_height=340, share_y=True)
     data, note = [], ""
     for panel, name in enumerate(against):
-        stars, note = _stars(fit, fit.stars[name], fit.residuals, panel)
+        stars, note = _stars(fit, fit.stars[name], fit.residuals, panel, len(against))
         data += stars
     layout["shapes"] = [
         theme.rule(y=k * fit.scatter.see, panel=panel, dash="dot" if k else "solid")

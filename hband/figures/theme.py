@@ -21,7 +21,7 @@ BLUE, RED, GREEN, PINK, ORANGE = PALETTE[:5]
 GREY = "#8A8F98"
 # Viridis without its darkest end, which vanishes on a dark page.
 SCALE = ["#4B4B9B", "#31688E", "#21918C", "#35B779", "#90D743", "#E8C81E"]
-MOST_POINTS = 5000
+MOST_POINTS = 3000
 TITLES = {"teff": "Teff (K)", "feh": "[Fe/H] (dex)", "logg": "log g (dex)"}
 _LINE_ORDER = ["CO162", "CO156", "COMg171", "Fe166", "FeH162", "CO164"]
 _LINE_ORDER += [line for line in BANDS if line not in _LINE_ORDER]

@@ -20,6 +20,11 @@ class Detail:
     lines: pd.DataFrame  # line, observed, error, expected, scatter
     shares: np.ndarray  # (2, ERROR_SOURCES): of the variance in Teff and [Fe/H]
 
+    @property
+    def budget(self) -> pd.DataFrame:
+        percent = [[f"{share:.0%}" for share in row] for row in self.shares.T]
+        return pd.DataFrame(percent, ERROR_SOURCES, ["Teff", "[Fe/H]"])
+
 
 def detail(fit: JointFit, star: Stars) -> Detail:
     grid = fit.grid

@@ -21,7 +21,8 @@ from hband.rounding import interval, rounded, scatter, with_error
 # Kass & Raftery 1995: a BIC difference above 6 is strong evidence.
 _STRONG_BIC = 6.0
 _MAX_PARETO_K = 0.7
-_LOO_BLOCK = 500
+_EVEN_WEIGHTS = 0.4  # the range of a star's log likelihood over the draws
+_LOO_BLOCK = 100
 _LOO_DRAWS_ON_LARGE = 1000
 _PAIR_STARS = 5000
 # A line that fewer stars have would shrink the set that all pairs must share.
@@ -72,12 +73,16 @@ def loo(fit: Fit) -> Loo:
     step = 1 if y.size <= 2000 else max(fit.diagnostics.draws // _LOO_DRAWS_ON_LARGE, 1)
     coefficients = np.hstack(list(fit.coefficients[:, ::step]))
     sigma, nu = fit.draws("sigma")[::step], fit.nu[::step]
-    elpd, pareto_k = np.empty(y.size), np.empty(y.size)
+    elpd, pareto_k = np.empty(y.size), np.zeros(y.size)
     for block in (slice(start, start + _LOO_BLOCK) for start in range(0, y.size, _LOO_BLOCK)):
         residuals = y[block, None] - terms[block] @ coefficients.T
         density = student_log_density(residuals / sigma, nu) - np.log(sigma)
-        log_weights, pareto_k[block] = array_stats.psislw(density, axis=-1)
-        elpd[block] = logsumexp(log_weights + density, axis=1)
+        # Where the weights are all but equal there is no tail to smooth, and k stays 0.
+        peak = density.max(axis=1)
+        elpd[block] = peak - np.log(np.exp(np.minimum(peak[:, None] - density, 50)).mean(axis=1))
+        if (rows := np.flatnonzero(peak - density.min(axis=1) > _EVEN_WEIGHTS)).size:
+            log_weights, pareto_k[block][rows] = array_stats.psislw(density[rows], axis=-1)
+            elpd[block][rows] = logsumexp(log_weights + density[rows], axis=1)
     return Loo(elpd, pareto_k)
 
 
