@@ -12,7 +12,7 @@ from benchmarks.scale import memory
 from tests.browser import Visitor, chromium, expect, server
 
 _PUPILS = 20
-_ROUNDS = 5
+_ROUNDS = 4
 
 
 def twenty_sessions(folder: Path) -> pd.DataFrame:

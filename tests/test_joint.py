@@ -44,9 +44,13 @@ def simulated(count, seed):
 
 @pytest.fixture(scope="module")
 def known_fit():
+    import pytensor
+
     stars = simulated(300, 0)
     stars.loc[:20, "feh"] = np.nan
-    return hband.fit(stars, joint=True)
+    # Someone who imported PyMC first has a C compiler set; using it would take minutes.
+    with pytensor.config.change_flags(cxx="/a/compiler/that/fails"):
+        return hband.fit(stars, joint=True)
 
 
 def misses(results, name):

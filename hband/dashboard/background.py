@@ -122,7 +122,9 @@ def follow(
         pending[-1].finished.wait(wait if len(pending) <= 3 else 0)
     done = [job for job in asked if job.finished.is_set()]
     if len(done) < len(asked):
-        _progress(slot, asked, len(done), what, cancel)
+        # Each look costs the server a script run, so in a crowd everyone looks less often.
+        pace = max(0.4, 0.15 * (_lane(True).crowd + _lane(False).crowd))
+        st.fragment(_progress, run_every=pace)(slot, asked, len(done), what, cancel)
     for message in dict.fromkeys(job.error for job in done if job.error):
         (st.info if message == "Cancelled." else st.error)(escaped(message))
     return [job.result for job in done if not job.error]
@@ -172,7 +174,6 @@ def computed(
     return done[0] if done else None
 
 
-@st.fragment(run_every=0.4)
 def _progress(slot: str, jobs: list[Job], shown: int, what: str, cancel: bool) -> None:
     if sum(job.finished.is_set() for job in jobs) > shown:
         st.rerun()

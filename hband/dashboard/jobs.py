@@ -65,6 +65,11 @@ class Lane:
             self._changed.notify()
         return job
 
+    @property
+    def crowd(self) -> int:
+        """How many owners are waiting."""
+        return len(self._waiting)
+
     def _next(self) -> tuple[Job, Task]:
         with self._changed:
             while True:

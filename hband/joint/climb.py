@@ -21,13 +21,15 @@ def climb(
     """The model's deterministic variables at its peak."""
     prepare_pytensor()
     import pytensor
+    from pytensor.link.vm import VMLinker
 
     from hband.joint.model import joint_model
 
     model = joint_model(data, nodes)
     variables, logp = model.value_vars, model.logp()
     # Plain NumPy: compiling would take longer than the climb, and canonical forms run slowly in it.
-    mode = pytensor.compile.mode.Mode("vm", "fast_compile").excluding("canonicalize")
+    linker = VMLinker(use_cloop=False, c_thunks=False)
+    mode = pytensor.compile.mode.Mode(linker, "fast_compile").excluding("canonicalize")
     options: dict[str, Any] = {"mode": mode, "on_unused_input": "ignore"}
     gradients: Any = pytensor.grad(logp, variables)
     slope = pytensor.function(variables, [logp, *gradients], **options)

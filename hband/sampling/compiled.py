@@ -19,6 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import filelock
 import numpy as np
 import platformdirs
 
@@ -47,7 +48,11 @@ def compiled_model(module: str, builder: str, *sizes: int) -> Any:
         if key not in _loaded:
             prepare_pytensor()
             path = _cache_folder() / f"{builder}-{_fingerprint(key)}.pickle"
-            _loaded[key] = _load(path) or _compile(path, module, builder, sizes)
+            with contextlib.ExitStack() as turn:
+                # A process that finds another compiling waits for its result.
+                with contextlib.suppress(OSError, NotImplementedError):
+                    turn.enter_context(filelock.FileLock(path.with_suffix(".lock")))
+                _loaded[key] = _load(path) or _compile(path, module, builder, sizes)
         return _loaded[key]
 
 
