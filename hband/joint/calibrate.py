@@ -22,6 +22,7 @@ from hband.joint.inputs import Inputs
 from hband.joint.invert import Stars, invert
 from hband.joint.settings import Joint
 from hband.progress import Progress, silent
+from hband.sampling.compiled import without_c
 
 _NODES = (46, 28)
 _MARGIN = np.array([350.0, 0.3])  # K and dex beyond the calibrators
@@ -40,7 +41,7 @@ def calibrate(problem: Problem[Joint], progress: Progress = silent) -> JointFit:
     data, random = Inputs.of(problem), np.random.default_rng(problem.settings.seed)
     axes = map(np.linspace, data.labels.min(0) - _MARGIN, data.labels.max(0) + _MARGIN, _NODES)
     nodes = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 2)
-    with threadpool_limits(1), warnings.catch_warnings():
+    with threadpool_limits(1), warnings.catch_warnings(), without_c():
         warnings.simplefilter("ignore")
         peak, optimum = climb(data, nodes, random, progress)
         kept = peak["node_terms"].shape[-1]  # a new star is in none of the calibrators' clusters

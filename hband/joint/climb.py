@@ -8,7 +8,6 @@ from scipy.optimize import minimize
 from hband.joint.fit import Optimum
 from hband.joint.inputs import Inputs
 from hband.progress import Progress
-from hband.sampling.compiled import prepare_pytensor
 
 _ITERATIONS = 1000
 _LAST = 30  # iterations over which the climb must have levelled off
@@ -19,17 +18,14 @@ def climb(
     data: Inputs, nodes: np.ndarray, random: np.random.Generator, progress: Progress
 ) -> tuple[dict[str, np.ndarray], Optimum]:
     """The model's deterministic variables at its peak."""
-    prepare_pytensor()
     import pytensor
-    from pytensor.link.vm import VMLinker
 
     from hband.joint.model import joint_model
 
     model = joint_model(data, nodes)
     variables, logp = model.value_vars, model.logp()
     # Plain NumPy: compiling would take longer than the climb, and canonical forms run slowly in it.
-    linker = VMLinker(use_cloop=False, c_thunks=False)
-    mode = pytensor.compile.mode.Mode(linker, "fast_compile").excluding("canonicalize")
+    mode = pytensor.compile.mode.Mode("vm", "fast_compile").excluding("canonicalize")
     options: dict[str, Any] = {"mode": mode, "on_unused_input": "ignore"}
     gradients: Any = pytensor.grad(logp, variables)
     slope = pytensor.function(variables, [logp, *gradients], **options)

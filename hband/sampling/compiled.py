@@ -46,7 +46,6 @@ def compiled_model(module: str, builder: str, *sizes: int) -> Any:
     with _lock, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         if key not in _loaded:
-            prepare_pytensor()
             path = _cache_folder() / f"{builder}-{_fingerprint(key)}.pickle"
             with contextlib.ExitStack() as turn:
                 # A process that finds another compiling waits for its result.
@@ -63,13 +62,16 @@ def _cache_folder() -> Path:
     return folder
 
 
-def prepare_pytensor() -> None:
-    """numba does all the compiling, so PyTensor needs no C compiler, nor a writable home."""
-    flags = ["cxx="]
-    if not os.access(Path.home(), os.W_OK):
-        flags.append(f"base_compiledir={tempfile.mkdtemp(prefix='hband-')}")
+def without_c() -> Any:
+    """A context in which PyTensor needs no C compiler, nor a writable home."""
     if "pytensor" not in sys.modules:
+        flags = ["cxx="]
+        if not os.access(Path.home(), os.W_OK):
+            flags.append(f"base_compiledir={tempfile.mkdtemp(prefix='hband-')}")
         os.environ.setdefault("PYTENSOR_FLAGS", ",".join(flags))
+    import pytensor
+
+    return pytensor.config.change_flags(cxx="")
 
 
 def _fingerprint(key: tuple[Any, ...]) -> str:
@@ -91,8 +93,9 @@ def _compile(path: Path, module: str, builder: str, sizes: tuple[int, ...]) -> A
     import nutpie
 
     print("Compiling the model, once on this computer; it may take a minute.", file=sys.stderr)
-    model = getattr(importlib.import_module(module), builder)(*sizes)
-    compiled = nutpie.compile_pymc_model(model, freeze_model=False, error_model="numpy")
+    with without_c():
+        model = getattr(importlib.import_module(module), builder)(*sizes)
+        compiled = nutpie.compile_pymc_model(model, freeze_model=False, error_model="numpy")
     functions = {name: getattr(compiled, name) for name in _FUNCTIONS}
     bare = dataclasses.replace(
         compiled,
