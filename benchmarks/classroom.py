@@ -1,44 +1,58 @@
 """Twenty browser sessions on one server, each with its own catalog."""
 
+import shlex
 import statistics
 import time
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from benchmarks import data
 from benchmarks.pages import redraw
 from benchmarks.scale import memory
-from tests.browser import Visitor, chromium, expect, server
+from tests.browser import CHROMIUM, QUIET, Visitor, chromium, expect, server
 
 _PUPILS = 20
 _ROUNDS = 4
 
 
+def _idle_browser(browser: Any, folder: Path) -> Any:
+    """Real pupils bring their own processors, so this Chromium gets only the time left over."""
+    wrapper = folder / "idle-chromium"
+    wrapper.write_text(f'#!/bin/sh\nexec chrt --idle 0 {shlex.quote(CHROMIUM)} "$@"\n')
+    wrapper.chmod(0o700)
+    return browser.browser_type.launch(executable_path=wrapper, args=QUIET)
+
+
 def twenty_sessions(folder: Path) -> pd.DataFrame:
-    """Any error shown, or anyone's fit of another's stars, ends the run."""
+    """The first pupil is timed. Any error shown, or a fit of another's stars, ends the run."""
     rows = []
     with server() as (url, process), chromium() as browser:
-        pupils = [Visitor(browser, url).open("catalog") for _ in range(_PUPILS)]
-        watcher = Visitor(browser, url).open("?CO162=1&Fe166=1.2")
+        browsers = [browser, *[_idle_browser(browser, folder)] * (_PUPILS - 1)]
+        timed, *others = pupils = [Visitor(x, url, height=600).open("catalog") for x in browsers]
         for turn in range(_ROUNDS):
             # Each pupil's catalog has its own number of stars, by which its fits are known.
             sizes = {pupil: 200 + _PUPILS * turn + i for i, pupil in enumerate(pupils)}
             for pupil, size in sizes.items():
                 path = data.saved(data.catalog(size, size, complete=True), folder / f"{size}.csv")
                 pupil.go("Catalog").upload("Your own catalog", path).sees(f"{size} rows")
-            for pupil in pupils[1:]:  # each asks for seventeen fits
-                pupil.page.get_by_role("link", name="Compare").click()
+            for pupil in others:  # each asks for seventeen fits
+                pupil.page.get_by_role("link", name="Compare").dispatch_event("click")
+            for pupil in others:
+                pupil.sees("Which line")
             start = time.perf_counter()
-            pupils[0].go("Calibrate").sees(f"of {sizes[pupils[0]]}")
+            timed.go("Calibrate").sees(f"of {sizes[timed]}")
             queued = time.perf_counter() - start
-            typed = statistics.median(redraw(watcher.page, f"{2 + i / 2}") for i in range(7))
+            timed.go("Look up").click("Type EWs").type("CO162", "1").type("Fe166", "1.2")
+            typed = statistics.median(redraw(timed.page, f"{2 + i / 2}") for i in range(7))
+            busy = sum(pupil.page.get_by_test_id("stProgress").count() for pupil in others)
             peak = memory(process.pid)
             for pupil, size in sizes.items():
-                scores = pupil.go("Calibrate").page.get_by_test_id("stMetric")
+                scores = pupil.settle().go("Calibrate").page.get_by_test_id("stMetric")
                 expect(scores.filter(has_text="Stars kept")).to_contain_text(f"of {size}")
                 pupil.go("Look up").sees("95% HDI")
                 peak = max(peak, memory(process.pid))
-            rows.append((str(turn + 1), round(typed, 2), round(queued, 1), round(peak)))
-    titles = ["Round", "Typed look-up (s)", "A fit behind the others' (s)", "Server memory (MB)"]
+            rows.append((str(turn + 1), busy, round(queued, 1), round(typed, 2), round(peak)))
+    titles = ["Round", "Others still fitting", "One fit (s)", "Typed look-up (s)", "Memory (MB)"]
     return pd.DataFrame(rows, columns=titles)

@@ -30,10 +30,10 @@ class Band:
         centres = [sum(window) for window in windows]
         if not all(lo < hi for lo, hi in windows) or not centres[0] < centres[1] < centres[2]:
             raise HbandError(
-                f"The windows of {self.name} must run blue, feature, red, low to high."
+                f"The windows of {self.name} must run blue, feature, red, low to high: not {self}."
             )
         if not all(9000 <= limit <= 26000 for limit in self.limits):
-            raise HbandError(f"The windows of {self.name} must be near-infrared, in angstrom.")
+            raise HbandError(f"The windows of {self.name} must be near-infrared, in Å: not {self}.")
 
     @property
     def blue(self) -> tuple[float, ...]:

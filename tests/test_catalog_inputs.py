@@ -96,6 +96,8 @@ SAME = {
     "title.csv": f"My giants, measured in May\n\n{CSV}",
     "comments.csv": f"# made by a script\n# teff in K\n{CSV}# the end\n",
     "blank-rows.csv": CSV.replace("\ns3", "\n\n,,,,,\ns3") + "\n\n",
+    "dashes.csv": f"{HEADER}\n,-,-,-,-,-\n{BODY}",
+    "totals.csv": f"{CSV}Mean,4050,-0.2,3.25,0.125,1.4\nTotal,40500,-9.75,32.5,1.25,13.75\n",
     "vizier.tsv": vizier(),
     "spelled-1.csv": f"Name,Teff,[Fe/H],EW_CO162,e_CO162,FeH162\n{BODY}",
     "spelled-2.csv": f"Star,T_eff (K),FeH,co 162,CO162_err,feh 162\n{BODY}",
@@ -196,6 +198,13 @@ def test_bad_file_is_refused_and_loses_nothing(name, tmp_path, command, page):
     app.session_state["files_catalog"] = [File.of(path)]
     assert re.search(cause, unescaped(app.run().error)) and not app.exception
     assert_clean(app.session_state["working"].catalog)
+
+
+@given(st.text("äéüñÅ−–αβ星", min_size=1, max_size=3))
+def test_short_utf8_is_never_taken_for_another_encoding(letters):
+    content = f"star,teff,feh\n2M0852{letters}1,4429.1,0.05\n2M15182499+0203098,4242.6,−1.12\n"
+    catalog = hband.read_catalog(as_file("short.csv", content))
+    assert (catalog["star"][0], catalog["feh"][1]) == (f"2M0852{letters}1", -1.12)
 
 
 def test_feh_is_never_the_feh162_line():

@@ -162,6 +162,19 @@ def test_gives_the_same_ews(name, tmp_path, command, page):
     assert_same_ews(app.dataframe[-1].value)
 
 
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\r"])
+def test_comments_declare_the_frame(ending, tmp_path):
+    content = b"# OBJECT = my star\n# R = 2000\n# MEDIUM = air\n# FRAME = rest\n" + text(AIR, FLUX)
+    (path := tmp_path / "star.txt").write_bytes(content.replace(b"\n", ending))
+    found = hband.read_spectrum(path)
+    assert (found.star, found.resolving_power, found.medium, found.rv) == (
+        "my star",
+        2000,
+        "air",
+        0,
+    )
+
+
 def test_unknown_resolving_power_is_asked_for_and_a_low_one_flagged(tmp_path, command, page):
     (path := tmp_path / "star.txt").write_bytes(text(WAVE, FLUX))
     assert "--resolving-power" in command("measure", path).refusal
@@ -183,6 +196,11 @@ def test_a_line_without_data_is_empty_with_a_reason(damage, tmp_path, command):
     assert np.isnan(row[["H168", "H168_err"]].astype(float)).all() and "H168: gap" in row["notes"]
     assert row["CO162"] == pytest.approx(EXPECTED["CO162"], abs=0.03)
     assert "noise estimated" in row["notes"]
+
+
+def test_errors_that_drown_the_flux_are_refused():
+    with pytest.raises(hband.HbandError, match="errors far larger than its flux"):
+        hband.measure(hband.Spectrum(WAVE, FLUX * 1e-17, ERROR, resolving_power=1200))
 
 
 def test_one_bad_file_does_not_stop_a_batch(tmp_path, command, page):

@@ -12,10 +12,11 @@ from hband.catalog.columns import TEXT_ROLES, numeric_roles, recognise, role_of
 from hband.errors import HbandError
 from hband.files import File, PathLike
 from hband.lines import BANDS, LIMIT_COLUMNS, Band, Recipe
-from hband.tables.raw import RawTable, as_numbers, as_text, as_written
+from hband.tables.raw import RawTable, as_numbers, as_text, as_written, split_unit
 from hband.tables.read import has_wanted_column, read_table
 
 _SENTINELS = (-99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -9999.9, -9999.99, -99999, 99999)
+_SUMMARY_ROW = r"(?i)((grand )?totals?|sum|mean|average|avg|median|std|stdev|min|max|count):?"
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,11 @@ def interpret(
     frame = table.frame
     lines = tuple(dict.fromkeys([*lines_defined(frame), *more_lines]))
     headers = recognise(table.name, list(frame), lines, answers)
+    summaries = []
+    if doubt and "star" in headers:
+        last = as_text(frame[headers["star"]].tail(10))
+        summaries = list(last[last.str.fullmatch(_SUMMARY_ROW)].index)
+        frame = frame.drop(summaries) if summaries else frame
     numeric = [role for role in numeric_roles(lines) if role in headers]
     values = {role: _numbers(frame[headers[role]], table.name) for role in numeric}
     declared = {
@@ -135,6 +141,8 @@ def interpret(
         columns["ew_recipe"] = str(recipe)
     if others := len(frame.columns) - len(headers):
         notes.append(f"{others} other columns kept as they are")
+    if summaries:
+        notes.append(f"{len(summaries)} rows of totals or averages dropped")
     if table.dropped:
         notes.append(f"{len(table.dropped)} array columns dropped ({', '.join(table.dropped)})")
     missing = {role: int(np.isnan(column).sum()) for role, column in values.items()}
@@ -210,8 +218,14 @@ def lines_in(catalog: pd.DataFrame) -> list[str]:
 def read_bands(source: File | PathLike) -> Recipe:
     """A band table: `name`, then the limits of the blue, feature and red windows in angstrom."""
     needed = ("name", *LIMIT_COLUMNS)
-    table = read_table(File.of(source), lambda header: header.lower() in needed, {})
-    frame = table.frame.rename(columns=str.lower)
+
+    def key(header: str) -> str:
+        return re.sub(r"\W+", "_", split_unit(header)[0].lower())
+
+    table = read_table(File.of(source), lambda header: key(header) in needed, {})
+    frame = table.frame.rename(columns=key)
+    if not frame.columns.is_unique:
+        raise HbandError(f"The band table {table.name} has two columns of one name.")
     if absent := [column for column in needed if column not in frame]:
         raise HbandError(f"The band table {table.name} lacks the columns {', '.join(absent)}.")
     names = as_text(frame["name"]).fillna("").tolist()

@@ -44,13 +44,12 @@ def lines(relation: Relation, run: bool) -> None:
         return
     rows = remembered("line_table", fits, lambda: compare.line_table(fits))
     st.caption(f"Tick a row to open its fit in Calibrate. {compare.UNLIKE_STARS}")
-    height = 36 * len(rows) + 38
     event = table(
         rows,
         on_select="rerun",
         selection_mode="single-row",
         key=f"lines_{len(rows)}",
-        height=height,
+        height="content",
     )
     download_table(rows, f"{relation.target}-lines", _TABLES)
     for row in event.selection.rows:

@@ -160,9 +160,9 @@ def one_star(results: pd.DataFrame, stars: pd.DataFrame, fit: AnyFit, below: Any
     with st.container(horizontal=True):
         for name in ("teff", "feh"):
             span = parameter_interval(name, row[f"{name}_lo"], row[f"{name}_hi"])
-            with st.container(border=True, gap="xxsmall", width=230):
+            with st.container(border=True, gap="xxsmall", width=180):
                 st.metric(LABELS[name], parameter(name, row[name]))
-                st.caption(f"95% HDI: {span}" if span else "Not measured", help=HELP["HDI"])
+                st.caption(f"95% HDI:  \n{span}" if span else "Not measured", help=HELP["HDI"])
     if row["flags"]:
         st.warning(escaped(f"Doubtful: {row['flags']}."), icon=":material/flag:")
     used = SHIPPED if fit is default_calibration() else fit

@@ -39,9 +39,7 @@ def _warning(*fits: Fit) -> str:
     return "".join(f" Warning: {fit.diagnostics.warning}." for fit in fits if not fit.converged)
 
 
-def _stars(
-    fit: Fit, x: Any, y: Any, panel: int = 0, panels: int = 1
-) -> tuple[list[Trace], str]:
+def _stars(fit: Fit, x: Any, y: Any, panel: int = 0, panels: int = 1) -> tuple[list[Trace], str]:
     """Coloured by the other parameter, or by group; those beyond 2 SEE are ringed."""
     rows, note = theme.thin(len(fit.stars), theme.MOST_POINTS // panels)
     stars, x, y, axes = (

@@ -18,10 +18,12 @@ def _fluxes(result: Measurement, lo: float, hi: float) -> list[Trace]:
         for values in (cells.centre, cells.flux, result.smoothed)
     )
     own, target = result.spectrum.resolving_power, result.recipe.resolving_power
-    return [
-        theme.curve(x, original, theme.GREY, f"Original, R = {own:.0f}", width=0.8),
-        theme.curve(x, smoothed, theme.BLUE, f"R = {target:.0f}", width=1.8),
-    ]
+    traces = [theme.curve(x, smoothed, theme.BLUE, f"R = {target:.0f}", width=1.8)]
+    if own != target:
+        traces.insert(
+            0, theme.curve(x, original, theme.GREY, f"Original, R = {own:.0f}", width=0.8)
+        )
+    return traces
 
 
 def _shade(window: tuple[float, ...], colour: str) -> Trace:

@@ -153,7 +153,7 @@ class Analysis:
     def _one_line(self, relation: Relation) -> None:
         fit, name = self.fit(relation), f"{relation.target}-{relation.lines[0]}"
         scores = pd.DataFrame([describe.score_texts(fit)])
-        self.add(Heading(str(relation)), f"{describe.formula(fit)}, from {fit}.")
+        self.add(Heading(str(relation)), f"{fit}: {describe.formula(fit)}.")
         self.add(relation_plots.relation(fit), Table(f"{name}-scores", scores))
         self.add(Table(f"{name}-parameters", describe.parameter_table(fit)))
         self.add(posterior.densities(fit), posterior.pairs(fit), posterior.traces(fit))

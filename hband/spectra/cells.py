@@ -63,6 +63,8 @@ def to_cells(spectrum: Spectrum, lo: float, hi: float) -> Cells:
     good &= np.abs(flux) < 1e6 * level
     if error is not None:
         good &= ~(error > 1e6 * level)
+    if good.sum() < 8:
+        raise HbandError(f"{spectrum.label} has errors far larger than its flux over the bands.")
     wavelength, flux, pitch = wavelength[good], flux[good] / level, pitch[good]
     given = np.zeros(0, bool) if error is None else error[good] > 0
     if error is not None and given.sum() > flux.size / 2:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from astropy.table import Table
 
 FITS_START = b"SIMPLE  ="
+# In order of preference: short UTF-8 can look more like Windows-1252 than itself.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _PEEK_BYTES = 1 << 18
 
@@ -70,7 +71,8 @@ def _check_rows(name: str, rows: int) -> None:
 
 
 def _decode(name: str, data: bytes) -> str:
-    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1e3).best()
+    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1e3)
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in str(match):
         raise HbandError(f"{name} is neither text nor FITS, xlsx or Parquet.")
     return str(match)

@@ -59,7 +59,7 @@ def read_text(name: str, text: str, wanted: Wanted) -> RawTable:
     )
     frame = _parse(name, body, names, delimiter)
     declared = {column: unit.strip("()") for column, unit in zip(names, units, strict=False)}
-    return RawTable(name, frame, declared, "".join(above))
+    return RawTable(name, frame, declared, "\n".join(map(str.rstrip, above)))
 
 
 def _head(text: str) -> list[str]:
@@ -222,11 +222,12 @@ def _parse(name: str, body: str, names: list[str], delimiter: str) -> pd.DataFra
     frame = table.to_pandas()
     first = frame.iloc[:, 0].str.strip()
     # Only rows that start blank, or like the header or a comment, need a closer look.
-    odd = frame[(first == "") | (first == names[0].strip()) | first.str.match("#|--")]
+    odd = frame[(first == "") | (first == names[0].strip()) | first.str.match("#|--|-$")]
     odd = odd.apply(lambda column: column.str.strip())
-    filler = (odd == "").all(axis=1) | (odd == [n.strip() for n in names]).all(axis=1)
+    filler = odd.isin(["-" * n for n in range(99)]).all(axis=1)
+    filler |= (odd == [n.strip() for n in names]).all(axis=1)
     filler |= odd.iloc[:, 0].str.match("#") & (odd.iloc[:, 1:] == "").all(axis=1)
-    filler |= odd.iloc[:, 0].str.match("# ") | odd.isin(["-" * n for n in range(2, 99)]).all(axis=1)
+    filler |= odd.iloc[:, 0].str.match("# ")
     frame = frame.drop(odd.index[filler]).reset_index(drop=True) if filler.any() else frame
     unnamed = [n for i, n in enumerate(names, 1) if n == f"column {i}"]
     return frame.drop(columns=[n for n in unnamed if (frame[n].str.strip() == "").all()])

@@ -120,7 +120,8 @@ def _write_astropy(table: pd.DataFrame, out: io.BytesIO, kind: str) -> None:
 
 def _latex(table: pd.DataFrame) -> str:
     def row(cells: tuple[object, ...]) -> str:
-        escaped = ("" if pd.isna(c) else str(c).translate(str.maketrans(_LATEX)) for c in cells)
+        texts = ("" if pd.isna(c) else f"{c:.12g}" if isinstance(c, float) else c for c in cells)
+        escaped = (str(text).translate(str.maketrans(_LATEX)) for text in texts)
         return " & ".join(escaped) + r" \\"
 
     text = _text_columns(table)
