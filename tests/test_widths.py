@@ -99,7 +99,7 @@ def test_velocity_is_recovered_with_an_honest_error():
 def test_velocity_of_giants_that_are_not_in_the_templates(library):
     labels, random = pd.read_csv(library / "irtf_labels.csv"), np.random.default_rng(0)
     files = labels["file"][labels["calibrator"] & labels["sptype"].str.match("[KM]")]
-    # The library's wavelength scales are off by 16 km/s rms, alike in both halves of the band.
+    # The library's wavelength scales are off by 15 km/s rms, alike in both halves of the band.
     spectra = [hband.read_spectrum(library / "irtf" / name) for name in files]
     offsets = np.array([measured(spectrum, rv="auto").velocity.value for spectrum in spectra])
     miss, _, doubtful = np.hstack([velocity_misses(spectrum, 4, random) for spectrum in spectra])

@@ -158,7 +158,8 @@ def _suspect(values: np.ndarray) -> np.ndarray:
 def _numbers(column: pd.Series, table: str) -> np.ndarray:
     values = as_numbers(column, table)
     suspect = np.flatnonzero(_suspect(values))
-    absent = suspect[np.isinf(values[suspect]) | np.isin(values[suspect].round(2), _SENTINELS)]
+    rounded = values[suspect].clip(-1e9, 1e9).round(2)
+    absent = suspect[np.isinf(values[suspect]) | np.isin(rounded, _SENTINELS)]
     if absent.size:
         values = values.copy()
         values[absent] = np.nan

@@ -17,7 +17,7 @@ PALETTE = (
     *("#EE3377", "#44AA99", "#AA4499", "#A6761D", "#CC6677", "#6677DD", "#33BBEE", "#EE7733"),
     "#888888",
 )
-BLUE, RED, GREEN, PINK, ORANGE = PALETTE[:5]
+BLUE, RED, GREEN, _, ORANGE = PALETTE[:5]
 GREY = "#8A8F98"
 # Viridis without its darkest end, which vanishes on a dark page.
 SCALE = ["#4B4B9B", "#31688E", "#21918C", "#35B779", "#90D743", "#E8C81E"]
