@@ -8,7 +8,7 @@ run: $(VENV)/.ready
 	$(VENV)/bin/hband app
 
 test: $(VENV)/.ready
-	$(VENV)/bin/pytest -n 2 --dist loadfile
+	$(VENV)/bin/pytest -n 2 --dist loadfile $(TESTS)
 
 lint: $(VENV)/.ready
 	$(VENV)/bin/ruff check .
