@@ -11,8 +11,6 @@ from streamlit.testing.v1 import AppTest
 import hband
 from hband import cli, samples
 
-# Or the plainly written PyMC models would spend minutes on C code that nutpie never runs.
-os.environ.setdefault("PYTENSOR_FLAGS", "cxx=")
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
 
