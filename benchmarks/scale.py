@@ -43,7 +43,7 @@ def every_command(folder: Path) -> pd.DataFrame:
         "fit --joint": ["fit", "--joint"],
         "estimate": ["estimate"],
         "estimate --fit": ["estimate", "--fit", folder / "fit.nc"],
-        "report": ["report", "-o", folder / "report"],
+        "report --draws 500": ["report", "--draws", 500, "-o", folder / "report"],
     }
     rows = [
         (name, *(cost(*words, x) for x in (samples.CATALOG, large)))

@@ -8,13 +8,15 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import spatial, stats
 
 import hband
 from hband import samples
 from hband.estimating import RESULTS, Rows
+from hband.figures.lookup import posterior_map
 from hband.fitting import default_calibration
 from hband.joint.invert import invert
+from hband.joint.star import detail, error_budget
 from hband.lines import BANDS
 
 LINES = ["CO162", "Fe166", "Al167", "H168"]
@@ -124,6 +126,23 @@ def test_less_information_widens_and_more_narrows():
         one, "teff"
     )
     assert width(hband.estimate({"CO162": 1.7}, teff=(4300, 30)), "feh") < 0.8 * width(one, "feh")
+
+
+def test_the_drawn_regions_hold_their_probability():
+    fit = default_calibration()
+    star = detail(fit, Rows(arcturus(), fit).stars(slice(1))[0])
+    cells = np.stack(np.meshgrid(star.teff / 1000, star.feh), axis=-1)
+    for region, share in zip(posterior_map(fit, star).data[1:], (0.95, 0.68), strict=True):
+        outline = spatial.Delaunay(np.column_stack([region["x"] / 1000, region["y"]]))
+        inside = outline.find_simplex(cells) >= 0
+        assert star.density[inside].sum() == pytest.approx(share, abs=0.01)
+
+
+@pytest.mark.parametrize(("error", "least", "most"), [(0.0, 0, 0), (0.8, 30, 99)])
+def test_ew_errors_take_their_share_of_the_budget(error, least, most):
+    fit, star = default_calibration(), arcturus(**{f"{line}_err": error for line in BANDS})
+    budget = error_budget(fit, Rows(star, fit).stars(slice(1))[0])
+    assert least <= int(budget.loc["EW errors", "[Fe/H]"].rstrip("%")) <= most
 
 
 def test_a_catalogs_own_labels_are_not_an_input():

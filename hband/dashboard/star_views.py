@@ -29,7 +29,7 @@ from hband.figures import lookup
 from hband.files import File, gather
 from hband.fitting import AnyFit, default_calibration
 from hband.joint.fit import JointFit
-from hband.joint.star import detail
+from hband.joint.star import detail, error_budget
 from hband.lines import Recipe
 from hband.mixed_input import read_stars
 from hband.opinions import opinions, paper_forms
@@ -172,17 +172,18 @@ def one_star(results: pd.DataFrame, stars: pd.DataFrame, fit: AnyFit, below: Any
     )
     narrow, wide = below.columns([1, 2], gap="large")
     if isinstance(fit, JointFit) and row[RESULTS].notna().any():
-        star = detail(fit, Rows(stars, fit).stars(slice(1))[0])
+        observed = Rows(stars, fit).stars(slice(1))[0]
+        star = detail(fit, observed)
         left, right = st.columns(2)
         with left:
             catalog = row.get("teff_input", np.nan), row.get("feh_input", np.nan)
             show(lookup.posterior_map(fit, star, catalog), "posterior")
-        with right:
-            show(lookup.line_by_line(star), "lines")
         with narrow:
             st.markdown("**Where the error comes from**, as shares of the variance")
-            st.table(star.budget, border="horizontal")
+            st.table(error_budget(fit, observed), border="horizontal")
             st.caption("A better spectrum removes only the share that is due to EW errors.")
+        with right:
+            show(lookup.line_by_line(star), "lines")
     with wide:
         _relations(row, stars)
 

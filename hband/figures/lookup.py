@@ -1,5 +1,8 @@
 """One star's look-up, and a table's."""
 
+from typing import Any
+
+import contourpy
 import numpy as np
 import pandas as pd
 
@@ -25,25 +28,20 @@ def posterior_map(
 ) -> Plot:
     # Each cell as the probability held by all denser cells, so that contours are credible regions.
     order = np.argsort(-star.density, axis=None)
-    held = np.empty(star.density.shape, np.float32)
-    held.flat[order] = star.density.flat[order].cumsum()
-    rows, columns = (slice(max(x.min() - 2, 0), x.max() + 3) for x in np.nonzero(held < 0.97))
+    held = np.empty(star.density.shape)
+    held.flat[order] = star.density.flat[order].cumsum() - star.density.flat[order] / 2
+    # Outlines are far quicker for a browser to draw than contours of a grid. A rim closes them.
+    axes = (np.pad(x, 1, "reflect", reflect_type="odd") for x in (star.teff, star.feh))
+    contours = contourpy.contour_generator(
+        *axes, np.pad(held, 1, constant_values=1), line_type="ChunkCombinedNan"
+    )
     data = [_calibrators(fit)]
     for share, alpha in ((0.95, 0.2), (0.68, 0.4)):
-        data.append(
-            {
-                "type": "contour",
-                "x": star.teff[columns],
-                "y": star.feh[rows],
-                "z": held[rows, columns],
-                "contours": {"type": "constraint", "operation": ">", "value": share},
-                "fillcolor": theme.tint(theme.BLUE, alpha),
-                "line": {"color": theme.BLUE, "width": 1},
-                "name": f"{share:.0%}",
-                "showlegend": True,
-                "hoverinfo": "skip",
-            }
-        )
+        outline: Any = contours.lines(share)[0][0]
+        if outline is not None:
+            region = theme.curve(*outline.T, theme.BLUE, f"{share:.0%}", width=1)
+            fill = {"fill": "toself", "fillcolor": theme.tint(theme.BLUE, alpha)}
+            data.append(region | fill | {"hoverinfo": "skip", "hovertemplate": None})
     if literature and np.isfinite(literature).all():
         marker = {"color": theme.RED, "symbol": "x", "size": 10}
         data.append(
