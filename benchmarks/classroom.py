@@ -25,6 +25,11 @@ def _idle_browser(browser: Any, folder: Path) -> Any:
     return browser.browser_type.launch(executable_path=wrapper, args=QUIET)
 
 
+def _fit(pupil: Any, size: int) -> None:
+    scores = pupil.go("Calibrate").page.get_by_test_id("stMetric")
+    expect(scores.filter(has_text="Stars kept")).to_contain_text(f"of {size}")
+
+
 def twenty_sessions(folder: Path) -> pd.DataFrame:
     """The first pupil is timed. Any error shown, or a fit of another's stars, ends the run."""
     rows = []
@@ -42,15 +47,14 @@ def twenty_sessions(folder: Path) -> pd.DataFrame:
             for pupil in others:
                 pupil.sees("Which line")
             start = time.perf_counter()
-            timed.go("Calibrate").sees(f"of {sizes[timed]}")
+            _fit(timed, sizes[timed])
             queued = time.perf_counter() - start
             timed.go("Look up").click("Type EWs").type("CO162", "1").type("Fe166", "1.2")
             typed = statistics.median(redraw(timed.page, f"{2 + i / 2}") for i in range(7))
             busy = sum(pupil.page.get_by_test_id("stProgress").count() for pupil in others)
             peak = memory(process.pid)
             for pupil, size in sizes.items():
-                scores = pupil.settle().go("Calibrate").page.get_by_test_id("stMetric")
-                expect(scores.filter(has_text="Stars kept")).to_contain_text(f"of {size}")
+                _fit(pupil.settle(), size)
                 pupil.go("Look up").sees("95% HDI")
                 peak = max(peak, memory(process.pid))
             rows.append((str(turn + 1), busy, round(queued, 1), round(typed, 2), round(peak)))
