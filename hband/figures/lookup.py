@@ -31,15 +31,15 @@ def posterior_map(
     held = np.empty(star.density.shape)
     held.flat[order] = star.density.flat[order].cumsum() - star.density.flat[order] / 2
     # Outlines are far quicker for a browser to draw than contours of a grid. A rim closes them.
-    axes = (np.pad(x, 1, "reflect", reflect_type="odd") for x in (star.teff, star.feh))
+    teff, feh = (np.pad(x, 1, "reflect", reflect_type="odd") for x in (star.teff, star.feh))
     contours = contourpy.contour_generator(
-        *axes, np.pad(held, 1, constant_values=1), line_type="ChunkCombinedNan"
+        teff, feh, np.pad(held, 1, constant_values=1), line_type="ChunkCombinedNan"
     )
     data = [_calibrators(fit)]
     for share, alpha in ((0.95, 0.2), (0.68, 0.4)):
         outline: Any = contours.lines(share)[0][0]
         if outline is not None:
-            region = theme.curve(*outline.T, theme.BLUE, f"{share:.0%}", width=1)
+            region = theme.curve(outline[:, 0], outline[:, 1], theme.BLUE, f"{share:.0%}", width=1)
             fill = {"fill": "toself", "fillcolor": theme.tint(theme.BLUE, alpha)}
             data.append(region | fill | {"hoverinfo": "skip", "hovertemplate": None})
     if literature and np.isfinite(literature).all():
