@@ -186,7 +186,8 @@ def test_a_stars_interval_matches_monte_carlo(order, ew, error):
     np.testing.assert_allclose(
         row[["teff", "teff_lo", "teff_hi"]].astype(float),
         [mean.mean(), lo, hi],
-        atol=0.03 * (hi - lo),
+        # A skewed interval is simulated from 8000 draws, which blurs its ends.
+        atol=(0.07 if order * error > 1 else 0.03) * (hi - lo),
     )
 
 
