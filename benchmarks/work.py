@@ -13,7 +13,7 @@ import pandas as pd
 
 import hband
 from benchmarks import data
-from hband.lines import BANDS
+from hband.bands import BANDS
 
 HBAND = [sys.executable, "-m", "hband"]
 

@@ -1,11 +1,18 @@
 """The one error type whose message is meant for a user."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+
+CONTROL_CHARACTERS = r"[\x00-\x1f\x7f-\x9f]"
 
 
 class HbandError(ValueError):
     """Something the user can put right, said in one sentence."""
+
+
+class HbandWarning(UserWarning):
+    """The result stands, but an argument had nothing to act on."""
 
 
 class Question(HbandError):
@@ -27,6 +34,11 @@ class Question(HbandError):
 
     def __str__(self) -> str:
         return f"{self.cause} Settle it with {self.option}."
+
+
+def one_line(message: object) -> str:
+    """Without the control characters by which a file's text could command a terminal."""
+    return re.sub(CONTROL_CHARACTERS, " ", str(message))
 
 
 @contextmanager

@@ -11,21 +11,21 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from hband import limits
+from hband.bands import BANDS
 from hband.catalog.columns import role_of
 from hband.catalog.ew_errors import EwErrors, numbers_or_blank
+from hband.catalog.mixed import read_stars
 from hband.catalog.read import as_catalog, recipes_in
 from hband.catalog.select import LABELS
 from hband.catalog.units import check_plausible
 from hband.errors import HbandError
-from hband.files import PathLike, gather
 from hband.fitting import AnyFit, default_calibration, load_fit
-from hband.joint.doubts import doubts, uninformed
+from hband.inference.progress import Progress, silent
+from hband.io import limits
+from hband.io.files import PathLike, gather
 from hband.joint.fit import JointFit
+from hband.joint.flags import flags_of, uninformed
 from hband.joint.invert import Stars, invert
-from hband.lines import BANDS
-from hband.mixed_input import read_stars
-from hband.progress import Progress, silent
 from hband.relations.fit import Fit
 from hband.relations.groups import WEAK_GROUP, group_sizes
 from hband.relations.predict import predict
@@ -197,7 +197,7 @@ def _look_up(fit: JointFit, rows: Rows, block: slice) -> tuple[np.ndarray, Marks
     silent = uninformed(fit.grid, stars, result)
     values = np.where((silent | (count == 0)[:, None])[..., None], np.nan, result.summary)
     flags.append(((count == 0) & ~refused, "no EWs"))
-    flags += [(mask & (count > 0), text) for mask, text in doubts(fit, stars, result, silent)]
+    flags += [(mask & (count > 0), text) for mask, text in flags_of(fit, stars, result, silent)]
     notes = [
         (count == n, f"{n} line{'s' * int(n > 1)}") for n in np.unique(count[count > 0])
     ] + notes

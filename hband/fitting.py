@@ -7,19 +7,20 @@ from typing import Any
 
 import pandas as pd
 
-from hband import fitfile, samples
+from hband import samples
 from hband.catalog.columns import role_of
 from hband.catalog.read import as_catalog, lines_defined, lines_in
 from hband.catalog.select import Cuts, Range
 from hband.errors import HbandError, reading
-from hband.files import File, PathLike
-from hband.fitted import Problem
+from hband.inference.fitted import Problem
+from hband.inference.nuts import Sampler
+from hband.inference.progress import Progress, silent
+from hband.io import fitfile
+from hband.io.files import File, PathLike
 from hband.joint.fit import JointFit
-from hband.joint.settings import Joint, pose_joint
-from hband.progress import Progress, silent
+from hband.joint.settings import Joint, joint_problem
 from hband.relations.fit import Fit
-from hband.relations.settings import DEFAULT_PRIORS, PAPER_EDGES, Priors, Relation, pose
-from hband.sampling.nuts import Sampler
+from hband.relations.settings import DEFAULT_PRIORS, PAPER_EDGES, Priors, Relation, relation_problem
 
 AnyFit = Fit | JointFit
 
@@ -60,7 +61,7 @@ def fit(
     if cuts.exclude and (strangers := set(cuts.exclude) - set(catalog["star"])):
         raise HbandError(f"The catalog has no star named {min(strangers)} to leave out.")
     if joint:
-        return solve(pose_joint(catalog, Joint(chosen, cuts, seed)), progress)
+        return solve(joint_problem(catalog, Joint(chosen, cuts, seed)), progress)
     if order not in (1, 2, 3):
         raise HbandError(f"The order is 1, 2 or 3, not {order}.")
     edges = tuple(group_edges) if by_metallicity else ()
@@ -69,7 +70,7 @@ def fit(
     if unknown := set(priors or {}) - set(known := [field.name for field in fields(Priors)]):
         raise HbandError(f"There is no prior {min(unknown)}; there are {', '.join(known)}.")
     relation = replace(relation, priors=replace(DEFAULT_PRIORS[target], **(priors or {})))
-    return solve(pose(catalog, relation), progress)
+    return solve(relation_problem(catalog, relation), progress)
 
 
 def _line_named(name: str, catalog: pd.DataFrame) -> str:

@@ -6,11 +6,11 @@ from typing import Literal
 
 import pandas as pd
 
+from hband.bands import Recipe
 from hband.catalog.labels import join_labels
 from hband.catalog.read import as_catalog, read_bands, read_catalog
-from hband.files import File, PathLike, gather
-from hband.lines import Recipe
-from hband.progress import Progress, silent
+from hband.inference.progress import Progress, silent
+from hband.io.files import File, PathLike, gather
 from hband.spectra.batch import measure_all
 from hband.spectra.measurement import MeasureSettings
 from hband.spectra.spectrum import Spectrum

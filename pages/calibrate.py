@@ -1,7 +1,10 @@
 import streamlit as st
 
-from hband.dashboard import background, fit_controls, fit_views, frame, selection, state
+from hband.dashboard import frame, state
+from hband.dashboard.jobs import background
 from hband.dashboard.text import HELP
+from hband.dashboard.views import fit as fit_views
+from hband.dashboard.views import fit_controls, selection
 from hband.dashboard.widgets import KEEP
 from hband.joint.fit import JointFit
 from hband.joint.settings import Joint

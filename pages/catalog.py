@@ -1,9 +1,11 @@
 import streamlit as st
 
 from hband.catalog.select import LABELS
-from hband.dashboard import catalog_input, frame, selection, state
+from hband.dashboard import frame, state
+from hband.dashboard.views import catalog as catalog_input
+from hband.dashboard.views import selection
 from hband.dashboard.widgets import download_table, show, table, tabs
-from hband.figures.catalog import all_lines, ew_trends
+from hband.present.figures.catalog import all_lines, ew_trends
 
 frame.heading(
     "Catalog",

@@ -2,7 +2,10 @@ from dataclasses import replace
 
 import streamlit as st
 
-from hband.dashboard import background, compare_views, fit_controls, frame, selection, state
+from hband.dashboard import frame, state
+from hband.dashboard.jobs import background
+from hband.dashboard.views import compare as compare_views
+from hband.dashboard.views import fit_controls, selection
 from hband.dashboard.widgets import tabs
 from hband.relations import paper
 

@@ -1,7 +1,8 @@
 import streamlit as st
 
-from hband.dashboard import background, frame
-from hband.dashboard.lesson_views import LESSONS
+from hband.dashboard import frame
+from hband.dashboard.jobs import background
+from hband.dashboard.lessons.views import LESSONS
 from hband.dashboard.widgets import IN_URL
 
 frame.heading(

@@ -1,9 +1,10 @@
 import streamlit as st
 
-from hband.dashboard import frame, star_views
+from hband.bands import BANDS
+from hband.dashboard import frame
+from hband.dashboard.views import star as star_views
 from hband.dashboard.widgets import KEEP
 from hband.estimating import as_stars, estimate
-from hband.lines import BANDS
 
 frame.heading(
     "Look up a star", "Teff and [Fe/H] of a cool giant, from whichever H-band lines it has."

@@ -2,13 +2,17 @@ import re
 
 import streamlit as st
 
-from hband.dashboard import background, fit_controls, fit_views, frame, selection
+from hband.dashboard import frame
+from hband.dashboard.jobs import background
 from hband.dashboard.text import escaped
+from hband.dashboard.views import fit as fit_views
+from hband.dashboard.views import fit_controls, selection
 from hband.dashboard.widgets import KEEP, download_table, show, table, tabs
 from hband.estimating import parse_value
-from hband.figures import groups as plots
-from hband.figures import posterior, relation
-from hband.relations import describe, groups, paper
+from hband.present import relations as describe
+from hband.present.figures import groups as plots
+from hband.present.figures import posterior, relation
+from hband.relations import groups, paper
 from hband.relations.settings import PAPER_TEFF_LIMIT, Relation
 
 frame.heading(

@@ -1,6 +1,7 @@
 import streamlit as st
 
-from hband.dashboard import frame, spectra_views
+from hband.dashboard import frame
+from hband.dashboard.views import spectra as spectra_views
 
 frame.heading("Spectra", "See how each EW is measured, and turn many spectra into a catalog.")
 side, main = st.columns([1, 3], gap="large")

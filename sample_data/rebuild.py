@@ -13,12 +13,13 @@ import numpy as np
 import pandas as pd
 
 import hband
-from hband import cli, lessons, samples
+from hband import cli, samples
+from hband.bands import BANDS
 from hband.catalog.read import lines_in
+from hband.dashboard.lessons import simulations as lessons
 from hband.fitting import ready_made_name, solve
-from hband.lines import BANDS
 from hband.relations import paper
-from hband.relations.settings import Relation, pose
+from hband.relations.settings import Relation, relation_problem
 from hband.spectra import velocity
 from hband.spectra.batch import measure_one
 from hband.spectra.measurement import MeasureSettings
@@ -55,7 +56,7 @@ def write_templates(folder: Path, apogee: pd.DataFrame) -> None:
         files = apogee["file"][apogee["teff"].between(*teff) & apogee["feh"].between(*feh)]
         spectra = (hband.read_spectrum(folder / "apogee" / file) for file in files)
         results = (measure_one(spectrum, MeasureSettings()) for spectrum in spectra)
-        fluxes = pd.DataFrame([velocity.on_grid(r.cells, r.smoothed) for r in results])
+        fluxes = pd.DataFrame([velocity.on_grid(r.pixels, r.smoothed) for r in results])
         columns[name] = fluxes.median().where(fluxes.count() > 0.8 * len(files)).round(4)
     pd.DataFrame(columns).to_csv(velocity.TEMPLATE_FILE, index=False)
 
@@ -67,10 +68,10 @@ def write_examples(folder: Path, apogee: pd.DataFrame) -> None:
         star = members.loc[members["ew_snr"].idxmax()]
         spectrum = hband.read_spectrum(folder / "apogee" / star["file"])
         result = measure_one(spectrum, MeasureSettings())
-        cells = result.cells
+        pixels = result.pixels
         # An error that, taken as independent from pixel to pixel, gives the EWs their true errors.
-        error = np.sqrt(cells.variance)
-        table = {"wavelength_A": cells.centre.round(2), "flux": result.smoothed.round(5)}
+        error = np.sqrt(pixels.variance)
+        table = {"wavelength_A": pixels.centre.round(2), "flux": result.smoothed.round(5)}
         head = (
             f"# A giant of the cluster {cluster}, smoothed by hband from {CREDITS['APOGEE']}\n"
             f"# OBJECT = {star['star']}\n# R = 1200\n# MEDIUM = vacuum\n# FRAME = rest\n"
@@ -103,7 +104,7 @@ def ready_made_relations(catalog: pd.DataFrame) -> list[Relation]:
 def write_fits(catalog: pd.DataFrame) -> None:
     samples.FITS.mkdir(exist_ok=True)
     stale = set(samples.FITS.glob("*.nc"))
-    problems = [pose(catalog, relation) for relation in ready_made_relations(catalog)]
+    problems = [relation_problem(catalog, relation) for relation in ready_made_relations(catalog)]
     for problem in [*problems, *lessons.opening_problems()]:
         fit = solve(problem)
         print(fit)

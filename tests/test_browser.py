@@ -10,7 +10,7 @@ from browser import CHROMIUM, Visitor, chromium, expect, server
 
 import hband
 from hband import samples
-from hband.rounding import parameter
+from hband.present.rounding import parameter
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
 

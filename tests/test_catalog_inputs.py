@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 import hband
 from hband.catalog.read import read_file
-from hband.files import File
-from hband.tables.write import table_bytes
+from hband.io.files import File
+from hband.io.tables.write import table_bytes
 
 CLEAN = pd.DataFrame(
     {

@@ -9,12 +9,13 @@ import pandas as pd
 import pytest
 
 import hband
-from hband import limits, samples
+from hband import samples
 from hband.catalog.select import Cuts
-from hband.files import File
-from hband.relations.describe import reproduce
+from hband.inference.nuts import Sampler
+from hband.io import limits
+from hband.io.files import File
+from hband.present.relations import reproduce
 from hband.relations.settings import Priors, Relation
-from hband.sampling.nuts import Sampler
 from hband.validation.document import renewed
 from hband.validation.published import beside_the_paper
 

@@ -12,9 +12,9 @@ import pytest
 import xarray
 
 import hband
-from hband import fitfile
 from hband.estimating import RESULTS
-from hband.files import File
+from hband.io import fitfile
+from hband.io.files import File
 
 FORMATS = Path(__file__).with_name("fit_formats")
 

@@ -5,22 +5,24 @@ from functools import partial
 import pytest
 
 import hband
-from hband.dashboard.jobs import Lane
+from hband.dashboard.jobs.queue import Lane
 from hband.fitting import solve
-from hband.joint.settings import Joint, pose_joint
-from hband.relations.settings import Relation, pose
-from hband.sampling.nuts import Sampler
+from hband.inference.nuts import Sampler
+from hband.joint.settings import Joint, joint_problem
+from hband.relations.settings import Relation, relation_problem
 
 
 def fit_task(**sampler):
     return partial(
         solve,
-        pose(hband.sample_catalog(), Relation("teff", ("CO162",), sampler=Sampler(**sampler))),
+        relation_problem(
+            hband.sample_catalog(), Relation("teff", ("CO162",), sampler=Sampler(**sampler))
+        ),
     )
 
 
 def long_task():
-    return partial(solve, pose_joint(hband.sample_catalog(), Joint()))
+    return partial(solve, joint_problem(hband.sample_catalog(), Joint()))
 
 
 def finished(job):

@@ -12,12 +12,12 @@ from scipy import spatial, stats
 
 import hband
 from hband import samples
+from hband.bands import BANDS
 from hband.estimating import RESULTS, Rows
-from hband.figures.lookup import posterior_map
 from hband.fitting import default_calibration
 from hband.joint.invert import invert
 from hband.joint.star import detail, error_budget
-from hband.lines import BANDS
+from hband.present.figures.lookup import posterior_map
 
 LINES = ["CO162", "Fe166", "Al167", "H168"]
 

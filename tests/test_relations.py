@@ -8,13 +8,13 @@ import pytest
 from scipy import optimize, stats
 
 import hband
+from hband.bands import BANDS
 from hband.catalog.select import folds
-from hband.lines import BANDS
-from hband.progress import silent
+from hband.inference.posterior import hdi
+from hband.inference.progress import silent
 from hband.relations import compare, groups, paper
 from hband.relations.precision import best_lines, precision_curve
 from hband.relations.settings import Relation
-from hband.sampling.posterior import hdi
 
 
 def simulated(count, seed=0, *, bend=0.0, nu=8):
@@ -266,9 +266,9 @@ def test_what_cannot_be_fitted_is_refused(change, options, cause):
 
 def test_a_ready_made_fit_is_what_a_refit_gives(giants):
     from hband.fitting import ready_made, solve
-    from hband.relations.settings import pose
+    from hband.relations.settings import relation_problem
 
-    problem = pose(giants, paper.single_line("teff", "CO162"))
+    problem = relation_problem(giants, paper.single_line("teff", "CO162"))
     shipped, fresh = ready_made(problem).summary(), solve(problem).summary()
     assert ((shipped["mean"] - fresh["mean"]).abs() < 0.1 * fresh["sd"]).all()
     assert ready_made(replace(problem, stars=problem.stars[1:])) is None

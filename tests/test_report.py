@@ -11,8 +11,8 @@ from browser import CHROMIUM, Visitor, chromium, expect
 
 import hband
 from hband import cli
-from hband.files import File
-from hband.tables.write import table_bytes
+from hband.io.files import File
+from hband.io.tables.write import table_bytes
 
 NASTY = ["=1+1", "<b>x</b></script>", "![x](y)", "$_%&"]
 

@@ -16,8 +16,8 @@ from specutils.utils.wcs_utils import vac_to_air
 
 import hband
 from hband import samples
-from hband.files import File
-from hband.lines import BANDS
+from hband.bands import BANDS
+from hband.io.files import File
 
 ORIGINAL = hband.read_spectrum(samples.SPECTRA / "M67_giant.csv")
 EXPECTED = hband.measure(ORIGINAL)[list(BANDS)].iloc[0]

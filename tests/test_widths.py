@@ -11,7 +11,7 @@ from scipy.special import ndtr
 
 import hband
 from hband import Spectrum, samples
-from hband.lines import BANDS, Band, Recipe
+from hband.bands import BANDS, Band, Recipe
 from hband.spectra.measurement import MeasureSettings, measure_spectrum
 
 C = 299792.458

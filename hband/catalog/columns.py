@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from hband.errors import HbandError, Question
-from hband.tables.raw import split_unit
+from hband.io.tables.raw import split_unit
 
 PARAMETERS = ("teff", "feh", "logg")
 KNOWN = ("known_teff", "known_feh")

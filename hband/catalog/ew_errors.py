@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from hband.lines import Recipe
+from hband.bands import Recipe
 from hband.spectra.widths import white_noise_covariance
 
 _LARGEST = 300.0  # angstrom; any larger error says as little

@@ -8,7 +8,7 @@ import pandas as pd
 
 from hband.catalog.read import lines_defined
 from hband.errors import HbandError
-from hband.files import stem
+from hband.io.files import stem
 
 _NAMES_SHOWN = 5
 

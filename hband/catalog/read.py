@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from hband.bands import BANDS, LIMIT_COLUMNS, Band, Recipe
 from hband.catalog import units
 from hband.catalog.columns import TEXT_ROLES, numeric_roles, recognise, role_of
 from hband.errors import HbandError
-from hband.files import File, PathLike
-from hband.lines import BANDS, LIMIT_COLUMNS, Band, Recipe
-from hband.tables.raw import RawTable, as_numbers, as_text, as_written, split_unit
-from hband.tables.read import has_wanted_column, read_table
+from hband.io.files import File, PathLike
+from hband.io.tables.raw import RawTable, as_numbers, as_text, as_written, split_unit
+from hband.io.tables.read import has_wanted_column, read_table
 
 _SENTINELS = (-99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -9999.9, -9999.99, -99999, 99999)
 _SUMMARY_ROW = r"(?i)((grand )?totals?|sum|mean|average|avg|median|std|stdev|min|max|count):?"

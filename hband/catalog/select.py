@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hband import limits
+from hband.bands import Recipe
 from hband.catalog.read import recipes_in
 from hband.errors import HbandError
-from hband.lines import Recipe
+from hband.io import limits
 
 Range = tuple[float, float]
 LABELS = {"teff": "Teff", "feh": "[Fe/H]", "logg": "log g"}

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from hband.bands import STRONGEST
 from hband.errors import HbandError, Question
-from hband.lines import STRONGEST
 
 EW_UNITS = {"A": 1.0, "mA": 1e-3, "nm": 10.0}
 EW_SIGNS = ("positive", "negative")

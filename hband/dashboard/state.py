@@ -8,8 +8,8 @@ import streamlit as st
 
 from hband import samples
 from hband.catalog.read import lines_in
-from hband.files import File
 from hband.fitting import AnyFit
+from hband.io.files import File
 
 _FITS_KEPT = 6
 

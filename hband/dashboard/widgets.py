@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 import pandas as pd
 import streamlit as st
 
-from hband import limits
 from hband.dashboard.text import column_title, escaped, help_for
 from hband.errors import Question
-from hband.figures.theme import Plot
-from hband.files import File
-from hband.tables.write import SUFFIXES, table_bytes
+from hband.io import limits
+from hband.io.files import File
+from hband.io.tables.write import SUFFIXES, table_bytes
+from hband.present.figures.theme import Plot
 
 T = TypeVar("T")
 # Keyword arguments that make a widget outlast a change of page.

@@ -12,17 +12,17 @@ from threadpoolctl import threadpool_limits
 
 from hband import samples
 from hband.catalog.read import read_catalog
-from hband.fitted import Problem
-from hband.joint.climb import climb, coefficient_draws
+from hband.inference.compiled import without_c
+from hband.inference.fitted import Problem
+from hband.inference.progress import Progress, silent
 from hband.joint.direct import Direct
 from hband.joint.fit import JointFit
 from hband.joint.grid import Grid
 from hband.joint.impostors import Impostors
 from hband.joint.inputs import Inputs
 from hband.joint.invert import Stars, invert
+from hband.joint.optimise import coefficient_draws, find_mode
 from hband.joint.settings import Joint
-from hband.progress import Progress, silent
-from hband.sampling.compiled import without_c
 
 _NODES = (46, 28)
 _MARGIN = np.array([350.0, 0.3])  # K and dex beyond the calibrators
@@ -43,7 +43,7 @@ def calibrate(problem: Problem[Joint], progress: Progress = silent) -> JointFit:
     nodes = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 2)
     with threadpool_limits(1), warnings.catch_warnings(), without_c():
         warnings.simplefilter("ignore")
-        peak, optimum = climb(data, nodes, random, progress)
+        peak, optimum = find_mode(data, nodes, random, progress)
         kept = peak["node_terms"].shape[-1]  # a new star is in none of the calibrators' clusters
         draws = coefficient_draws(peak, random)[:, :kept]
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hband.fitted import Fitted
+from hband.inference.fitted import Fitted
 from hband.joint.direct import Direct
 from hband.joint.grid import Grid
 from hband.joint.impostors import Impostors

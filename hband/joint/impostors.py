@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from hband.bands import BANDS, Recipe
 from hband.joint.grid import UNMEASURED, star_covariance
-from hband.lines import BANDS, Recipe
 
 _WARM = 5200.0  # K
 _FLOOR = 0.1  # angstrom, in each line: another instrument's stars will differ by this much

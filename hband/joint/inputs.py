@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from hband.bands import Recipe
 from hband.catalog.ew_errors import EwErrors
-from hband.fitted import Problem
+from hband.inference.fitted import Problem
 from hband.joint.grid import PARAMETERS
 from hband.joint.settings import FEWEST_FOR_A_LINE, Joint
-from hband.lines import Recipe
 
 _UNSTATED_LABEL_ERROR = np.array([100.0, 0.12])  # K, dex
 _LEAST_SPREAD = np.array([250.0, 0.25])  # of a label that is missing

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hband.inference.posterior import HDI_PROBABILITY
 from hband.joint.direct import Direct
 from hband.joint.grid import Axis, Grid, star_covariance
-from hband.sampling.posterior import HDI_PROBABILITY
 
 _FURTHEST_SHIFT = 1.5  # in sd of the posterior
 _TAIL_SPLITS = np.linspace(0.0005, 1 - HDI_PROBABILITY - 0.0005, 25)

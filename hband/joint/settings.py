@@ -8,8 +8,8 @@ import pandas as pd
 from hband.catalog.read import lines_in
 from hband.catalog.select import LABELS, Cuts, calibrators, column
 from hband.errors import HbandError
-from hband.fitted import Problem
-from hband.sampling.nuts import Sampler
+from hband.inference.fitted import Problem
+from hband.inference.nuts import Sampler
 
 FEWEST_STARS = 30
 FEWEST_FOR_A_LINE = 15
@@ -40,7 +40,7 @@ class Joint:
         return f"Teff and [Fe/H] together from {len(self.lines)} line{'s' * (len(self.lines) > 1)}"
 
 
-def pose_joint(catalog: pd.DataFrame, joint: Joint) -> Problem[Joint]:
+def joint_problem(catalog: pd.DataFrame, joint: Joint) -> Problem[Joint]:
     """A star needs one label and one line."""
     labelled = pd.concat([column(catalog, "teff"), column(catalog, "feh")], axis=1).notna()
     keep = joint.cuts.keeps(catalog) & labelled.any(axis=1).to_numpy()

@@ -11,12 +11,12 @@ import pandas as pd
 from hband.catalog.read import lines_in
 from hband.catalog.select import column, folds
 from hband.errors import HbandError
-from hband.progress import Progress, silent
+from hband.inference.progress import Progress, silent
+from hband.present.rounding import interval, rounded, scatter, with_error
 from hband.relations.fit import Fit
-from hband.relations.peak import student_log_density
+from hband.relations.mode import student_log_density
 from hband.relations.scores import FOLDS, held_out_residuals
-from hband.relations.settings import ORDER_NAMES, UNITS, Relation, design, pose
-from hband.rounding import interval, rounded, scatter, with_error
+from hband.relations.settings import ORDER_NAMES, UNITS, Relation, design, relation_problem
 
 # Kass & Raftery 1995: a BIC difference above 6 is strong evidence.
 _STRONG_BIC = 6.0
@@ -139,7 +139,9 @@ def search_pairs(
     stars = stars.dropna(subset=lines)
     thinned = len(stars) > _PAIR_STARS
     stars = stars.sample(_PAIR_STARS, random_state=0) if thinned else stars
-    fold = folds(pose(stars, replace(relation, lines=tuple(lines[:2]), order=2)).stars, FOLDS)
+    fold = folds(
+        relation_problem(stars, replace(relation, lines=tuple(lines[:2]), order=2)).stars, FOLDS
+    )
     y, sizes = stars[relation.target].to_numpy(), np.bincount(fold)
 
     def best_order(chosen: tuple[str, ...]) -> tuple[np.ndarray, int]:

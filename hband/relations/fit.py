@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from hband.catalog.select import Range
-from hband.fitted import Fitted
+from hband.inference.fitted import Fitted
 from hband.relations import scores
-from hband.relations.peak import GAUSSIAN_NU
+from hband.relations.mode import GAUSSIAN_NU
 from hband.relations.settings import Relation, design
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from hband.errors import HbandError
+from hband.inference.posterior import hdi
+from hband.present.rounding import interval, parameter_interval, with_error
 from hband.relations.fit import Fit
 from hband.relations.scores import Scatter
-from hband.rounding import interval, parameter_interval, with_error
-from hband.sampling.posterior import hdi
 
 WEAK_GROUP = 10  # stars
 _STEPS = np.arange(120)

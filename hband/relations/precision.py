@@ -6,10 +6,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from hband.inference.posterior import hdi
+from hband.present.rounding import parameter, scatter
 from hband.relations.fit import Fit
 from hband.relations.predict import predict
-from hband.rounding import parameter, scatter
-from hband.sampling.posterior import hdi
 
 DEFAULT_SPLIT = {"teff": 4000.0, "feh": -0.3}
 _POINTS = 40

@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from hband.inference.posterior import HDI_PROBABILITY, hdi
 from hband.relations.fit import Fit
-from hband.sampling.posterior import HDI_PROBABILITY, hdi
 
 _DRAWS = 8000
 _BLOCK = 256

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 from scipy.special import polygamma
 
-from hband.fitted import Problem
-from hband.progress import Progress, silent
+from hband.inference.compiled import compiled_model
+from hband.inference.fitted import Problem
+from hband.inference.nuts import run_nuts
+from hband.inference.posterior import Diagnostics
+from hband.inference.progress import Progress, silent
 from hband.relations.fit import Fit
-from hband.relations.peak import GAUSSIAN_NU, Peak
-from hband.relations.scores import normal_prior, posterior_peak
+from hband.relations.mode import GAUSSIAN_NU, Mode
+from hband.relations.scores import normal_prior, posterior_mode
 from hband.relations.settings import LETTERS, Relation, design
-from hband.sampling.compiled import compiled_model
-from hband.sampling.nuts import run_nuts
-from hband.sampling.posterior import Diagnostics
 
 _MODELS = "hband.relations.model"
 _USUAL_GROUPS = 3
@@ -31,7 +31,7 @@ def groups_model(size: int = _USUAL_GROUPS) -> Any:
 def sample_relation(problem: Problem[Relation], progress: Progress = silent) -> Fit:
     relation = problem.settings
     terms, y = design(problem)
-    peak = posterior_peak(relation, terms, y)
+    peak = posterior_mode(relation, terms, y)
     sample = _sample_groups if relation.group_edges else _sample_polynomial
     posterior, statistics = sample(relation, terms, y, peak, progress)
     if relation.likelihood == "normal":
@@ -40,12 +40,12 @@ def sample_relation(problem: Problem[Relation], progress: Progress = silent) -> 
     return Fit(problem, posterior, statistics, Diagnostics.of(everything, statistics["diverging"]))
 
 
-def _information(peak: Peak) -> np.ndarray:
+def _information(peak: Mode) -> np.ndarray:
     """Each star's weight in the likelihood's curvature with respect to the mean."""
     return peak.weights * (peak.nu + 1) / (peak.nu + 3) / peak.sigma**2
 
 
-def _noise_data(relation: Relation, peak: Peak) -> dict[str, Any]:
+def _noise_data(relation: Relation, peak: Mode) -> dict[str, Any]:
     """Centre and scale the noise's coordinates by their Fisher information (Lange et al. 1989)."""
     priors, robust, nu = relation.priors, relation.likelihood == "student", peak.nu
     count = max(peak.weights.size - len(relation.powers), 2)
@@ -70,7 +70,7 @@ def _padded(values: np.ndarray, size: int) -> np.ndarray:
 
 
 def _sample_polynomial(
-    relation: Relation, terms: np.ndarray, y: np.ndarray, peak: Peak, progress: Progress
+    relation: Relation, terms: np.ndarray, y: np.ndarray, peak: Mode, progress: Progress
 ) -> Draws:
     prior, weight, size = normal_prior(relation), _information(peak), len(LETTERS)
     _, scales, axes = np.linalg.svd(
@@ -92,7 +92,7 @@ def _sample_polynomial(
 
 
 def _sample_groups(
-    relation: Relation, terms: np.ndarray, y: np.ndarray, peak: Peak, progress: Progress
+    relation: Relation, terms: np.ndarray, y: np.ndarray, peak: Mode, progress: Progress
 ) -> Draws:
     count = len(relation.group_names)
     size = max(count, _USUAL_GROUPS)  # a spare, empty group changes nothing and saves a compile

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from hband.catalog.select import Range, folds
-from hband.fitted import Problem
-from hband.relations.peak import GAUSSIAN_NU, NormalPrior, Peak, Regression
+from hband.inference.fitted import Problem
+from hband.relations.mode import GAUSSIAN_NU, Mode, NormalPrior, Regression
 from hband.relations.settings import Relation, design
 
 CLIP = 2.0  # in units of the SEE
@@ -67,7 +67,7 @@ def normal_prior(relation: Relation, taus: np.ndarray | None = None) -> NormalPr
     return NormalPrior(np.tile(mean, count), root)
 
 
-def posterior_peak(relation: Relation, terms: np.ndarray, y: np.ndarray) -> Peak:
+def posterior_mode(relation: Relation, terms: np.ndarray, y: np.ndarray) -> Mode:
     regression = Regression(terms, y, normal_prior(relation))
     if relation.likelihood == "normal":
         return regression.at(GAUSSIAN_NU)
@@ -91,7 +91,7 @@ def held_out_residuals(
     taus: np.ndarray | None = None,
 ) -> np.ndarray:
     """Each star's residual from the posterior peak of the other folds; nu is not refitted."""
-    nu, prior = posterior_peak(relation, terms, y).nu, normal_prior(relation, taus)
+    nu, prior = posterior_mode(relation, terms, y).nu, normal_prior(relation, taus)
     residuals = np.empty(y.size)
     for held in (fold == index for index in range(fold.max() + 1)):
         peak = Regression(terms[~held], y[~held], prior).at(nu, tolerance=1e-3)

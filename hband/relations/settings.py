@@ -9,8 +9,8 @@ import pandas as pd
 
 from hband.catalog.select import LABELS, Cuts, calibrators, column
 from hband.errors import HbandError
-from hband.fitted import Problem
-from hband.sampling.nuts import Sampler
+from hband.inference.fitted import Problem
+from hband.inference.nuts import Sampler
 
 LETTERS = ("m0", "a", "b", "c", "d", "e")
 ORDER_NAMES = {1: "linear", 2: "quadratic", 3: "cubic", 4: "quartic", 5: "quintic"}
@@ -132,7 +132,7 @@ class Relation:
         return f"{LABELS[self.target]} from {' and '.join(self.lines)}, {form}"
 
 
-def pose(catalog: pd.DataFrame, relation: Relation) -> Problem[Relation]:
+def relation_problem(catalog: pd.DataFrame, relation: Relation) -> Problem[Relation]:
     """Select the stars, and refuse what cannot be fitted."""
     needed = [relation.target, *relation.lines, *(["feh"] if relation.group_edges else [])]
     values = np.column_stack([column(catalog, name).to_numpy(float) for name in needed])

@@ -11,8 +11,8 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from hband.errors import HbandError
-from hband.files import File, stem
-from hband.progress import Progress, silent
+from hband.inference.progress import Progress, silent
+from hband.io.files import File, stem
 from hband.spectra.measurement import Measurement, MeasureSettings, measure_spectrum
 from hband.spectra.read import read_spectrum
 from hband.spectra.spectrum import Spectrum

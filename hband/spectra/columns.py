@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hband.errors import HbandError
-from hband.tables.raw import split_unit
+from hband.io.tables.raw import split_unit
 
 _WAVE = r"(obs|rest|air|vac|vacuum)?(wave(length)?s?|lambda|lam|λ|wl|wav|wvl|awav|spectralaxis)"
 # In order of preference.
@@ -33,7 +33,7 @@ _NAMES = {
 
 
 @dataclass(frozen=True)
-class Pixels:
+class RawSpectrum:
     """What a layout holds, with wavelengths still in the file's unit."""
 
     wavelength: np.ndarray
@@ -72,7 +72,7 @@ def from_columns(
     headers: Sequence[str],
     values: Callable[[str], np.ndarray],
     unit_of: Callable[[str], str],
-) -> Pixels:
+) -> RawSpectrum:
     """Columns by name; two or three without known names are wavelength, flux and error."""
     found = {role: find(role, headers) for role in _NAMES}
     if len(headers) in (2, 3):
@@ -99,4 +99,4 @@ def from_columns(
         quality = np.nan_to_num(values(column)).astype(np.int64)
         flux = np.where(quality & 1 if _key(column) == "dq" else quality, np.nan, flux)
     wavelength = 10 ** values(wave) if _key(wave) == "loglam" else values(wave)
-    return Pixels(wavelength, flux, error, unit_of(wave), medium_in(wave))
+    return RawSpectrum(wavelength, flux, error, unit_of(wave), medium_in(wave))

@@ -7,7 +7,7 @@ import numpy as np
 from astropy.io import fits
 
 from hband.errors import HbandError
-from hband.spectra.columns import Pixels, find, from_columns, medium_in
+from hband.spectra.columns import RawSpectrum, find, from_columns, medium_in
 from hband.spectra.spectrum import check_pixels
 
 _ERROR_EXTENSIONS = {"ERR": 1.0, "ERRS": 1.0, "ERROR": 1.0, "SIGMA": 1.0, "UNCERT": 1.0}
@@ -15,7 +15,7 @@ _ERROR_EXTENSIONS |= {"VAR": 0.5, "VARIANCE": 0.5, "IVAR": -0.5}  # the power th
 _ASTROPY_UNCERTAINTIES = {"VarianceUncertainty": "VAR", "InverseVariance": "IVAR"}
 
 
-def read_pixels(name: str, hdus: fits.HDUList) -> Pixels:
+def read_pixels(name: str, hdus: fits.HDUList) -> RawSpectrum:
     for index, hdu in enumerate(hdus):
         header = hdu.header
         if "TFIELDS" in header:
@@ -37,7 +37,7 @@ def is_apogee(hdus: fits.HDUList, index: int) -> bool:
     return index == 1 and all(abs(a - b) < 1e-6 for a, b in zip(grid, (4.179, 6), strict=True))
 
 
-def _table(name: str, hdus: fits.HDUList, hdu: fits.BinTableHDU) -> Pixels:
+def _table(name: str, hdus: fits.HDUList, hdu: fits.BinTableHDU) -> RawSpectrum:
     """One pixel a row (JWST x1d, XSL), or whole arrays in a row (ESO Phase 3, echelle orders)."""
     if hdu.name == "EXTRACT1D" and sum(other.name == hdu.name for other in hdus) > 1:
         raise HbandError(f"{name} holds several extracted spectra; save one to a file.")
@@ -56,17 +56,17 @@ def _table(name: str, hdus: fits.HDUList, hdu: fits.BinTableHDU) -> Pixels:
     return replace(pixels, medium=pixels.medium or medium_in(hdu.header.get(f"TUCD{position}", "")))
 
 
-def _spextool(name: str, hdu: fits.PrimaryHDU) -> Pixels:
+def _spextool(name: str, hdu: fits.PrimaryHDU) -> RawSpectrum:
     """Rows of wavelength, flux, error and flags, for each order and aperture."""
     if hdu.header.get("NAPS", 1) > 1:
         raise HbandError(f"{name} holds {hdu.header['NAPS']} apertures; combine them first.")
     check_pixels(name, hdu.header["NAXIS1"] * hdu.header.get("NAXIS3", 1))
     rows = [np.ravel(row) for row in np.moveaxis(hdu.data, -2, 0)]
     error = rows[2] if len(rows) > 2 else None
-    return Pixels(rows[0], rows[1], error, str(hdu.header.get("XUNITS", "")))
+    return RawSpectrum(rows[0], rows[1], error, str(hdu.header.get("XUNITS", "")))
 
 
-def _image(name: str, hdus: fits.HDUList, index: int) -> Pixels:
+def _image(name: str, hdus: fits.HDUList, index: int) -> RawSpectrum:
     hdu = hdus[index]
     header = hdu.header
     iraf_unit = re.search(r"units=(\w+)", str(header.get("WAT1_001", "")))
@@ -86,10 +86,10 @@ def _image(name: str, hdus: fits.HDUList, index: int) -> Pixels:
         if other.name in _ERROR_EXTENSIONS and other.header.get("NAXIS1") == header["NAXIS1"]:
             kind = _ASTROPY_UNCERTAINTIES.get(other.header.get("UTYPE"), other.name)
             error = np.ravel(other.data).astype(float) ** _ERROR_EXTENSIONS[kind]
-    return Pixels(wavelength, bands[0], error, unit, medium_in(str(header.get("CTYPE1", ""))))
+    return RawSpectrum(wavelength, bands[0], error, unit, medium_in(str(header.get("CTYPE1", ""))))
 
 
-def _apogee(wavelength: np.ndarray, flux: np.ndarray, sd: np.ndarray) -> Pixels:
+def _apogee(wavelength: np.ndarray, flux: np.ndarray, sd: np.ndarray) -> RawSpectrum:
     """APOGEE multiplies the errors of suspect pixels by up to thousands, to mute them in its fits.
 
     In the 413 sample giants those pixels scatter about the survey's own models by only 2 to 6
@@ -98,7 +98,7 @@ def _apogee(wavelength: np.ndarray, flux: np.ndarray, sd: np.ndarray) -> Pixels:
     data = (flux != 0) & (sd > 0)
     cap = 5 * np.percentile(sd[data], 25) if data.any() else np.inf
     notes = ("inflated errors of flagged pixels capped",) if (sd[data] > cap).any() else ()
-    return Pixels(wavelength, flux, np.minimum(sd, cap), "A", "vacuum", notes)
+    return RawSpectrum(wavelength, flux, np.minimum(sd, cap), "A", "vacuum", notes)
 
 
 def _iraf_sigma(header: fits.Header, bands: np.ndarray) -> np.ndarray | None:
@@ -125,7 +125,7 @@ def _axis(name: str, header: fits.Header) -> np.ndarray:
     return np.asarray(start + offset)
 
 
-def _multispec(name: str, hdu: fits.PrimaryHDU, unit: str) -> Pixels:
+def _multispec(name: str, hdu: fits.PrimaryHDU, unit: str) -> RawSpectrum:
     """IRAF's echelle format, whose dispersion functions specutils evaluates."""
     from specutils.io.default_loaders.wcs_fits import non_linear_multispec_fits
 
@@ -135,4 +135,4 @@ def _multispec(name: str, hdu: fits.PrimaryHDU, unit: str) -> Pixels:
     bands = hdu.data.reshape(header.get("NAXIS3", 1), -1, header["NAXIS1"])
     orders = non_linear_multispec_fits(fits.HDUList([fits.PrimaryHDU(bands[0], header)]))
     error = _iraf_sigma(header, bands.reshape(len(bands), -1))
-    return Pixels(orders.spectral_axis.value.ravel(), orders.flux.value.ravel(), error, unit)
+    return RawSpectrum(orders.spectral_axis.value.ravel(), orders.flux.value.ravel(), error, unit)

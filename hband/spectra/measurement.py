@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
+from hband.bands import Recipe
 from hband.errors import Question
-from hband.lines import Recipe
-from hband.spectra.cells import Cells, smoothing, to_cells
+from hband.spectra.pixels import Pixels, good_pixels, smoothing
 from hband.spectra.spectrum import Spectrum
 from hband.spectra.velocity import Velocity, measure_velocity
 from hband.spectra.widths import Widths, equivalent_widths, white_noise_covariance
@@ -46,7 +46,7 @@ class MeasureSettings:
 class Measurement:
     spectrum: Spectrum
     recipe: Recipe
-    cells: Cells  # rest frame, before smoothing
+    pixels: Pixels  # rest frame, before smoothing
     smoothed: np.ndarray
     widths: Widths
     covariance: np.ndarray  # angstrom squared
@@ -86,42 +86,42 @@ def measure_spectrum(spectrum: Spectrum, settings: MeasureSettings) -> Measureme
 
     limits = [*_H_BAND, *(limit for band in recipe.bands for limit in band.limits)]
     stretch = 1 + (spectrum.rv or 0) / 3e5
-    cells = to_cells(spectrum, min(limits) * stretch - _MARGIN, max(limits) * stretch + _MARGIN)
-    if cells.noise_estimated:
+    pixels = good_pixels(spectrum, min(limits) * stretch - _MARGIN, max(limits) * stretch + _MARGIN)
+    if pixels.noise_estimated:
         notes.append("no error column: noise estimated from the flux")
-    kernel = smoothing(cells, own, recipe.resolving_power)
-    smoothed = kernel @ cells.flux
+    kernel = smoothing(pixels, own, recipe.resolving_power)
+    smoothed = kernel @ pixels.flux
 
     velocity = Velocity(spectrum.rv or 0.0, 0.0)
     if settings.rv == "auto" or spectrum.rv is None:
-        velocity = _found_velocity(cells, smoothed, notes, flags)
+        velocity = _found_velocity(pixels, smoothed, notes, flags)
         if spectrum.medium is None:
             notes.append("air or vacuum not stated: the velocity absorbs the difference")
     elif settings.rv is not None or spectrum.medium is None:
-        _check_velocity(cells.at_rest(velocity.value), smoothed, spectrum.medium, notes, flags)
-    cells = cells.at_rest(velocity.value)
+        _check_velocity(pixels.at_rest(velocity.value), smoothed, spectrum.medium, notes, flags)
+    pixels = pixels.at_rest(velocity.value)
 
-    widths = equivalent_widths(cells, smoothed, recipe.bands)
-    # Back through the kernel to the cells, whose noise is independent.
+    widths = equivalent_widths(pixels, smoothed, recipe.bands)
+    # Back through the kernel to the pixels, whose noise is independent.
     gradient = kernel.T @ widths.gradient.T
-    covariance = (gradient.T * cells.variance) @ gradient
+    covariance = (gradient.T * pixels.variance) @ gradient
     if velocity.error:
         for sign in (-1, 1):
-            moved = equivalent_widths(cells.at_rest(sign * velocity.error), smoothed, recipe.bands)
+            moved = equivalent_widths(pixels.at_rest(sign * velocity.error), smoothed, recipe.bands)
             change = np.nan_to_num(moved.ew - widths.ew)
             covariance += np.outer(change, change) / 2
     notes += [
         f"{line}: {why}" for line, why in zip(recipe.lines, widths.reasons, strict=True) if why
     ]
     return Measurement(
-        spectrum, recipe, cells, smoothed, widths, covariance, velocity, tuple(notes), tuple(flags)
+        spectrum, recipe, pixels, smoothed, widths, covariance, velocity, tuple(notes), tuple(flags)
     )
 
 
 def _found_velocity(
-    cells: Cells, smoothed: np.ndarray, notes: list[str], flags: list[str]
+    pixels: Pixels, smoothed: np.ndarray, notes: list[str], flags: list[str]
 ) -> Velocity:
-    velocity = measure_velocity(cells, smoothed)
+    velocity = measure_velocity(pixels, smoothed)
     if velocity.doubt:
         flags.append(f"velocity doubtful, {velocity.doubt}: measured unshifted")
         return Velocity(0.0, _UNKNOWN_RV_ERROR, velocity.doubt)
@@ -130,12 +130,12 @@ def _found_velocity(
 
 
 def _check_velocity(
-    cells: Cells, smoothed: np.ndarray, medium: str | None, notes: list[str], flags: list[str]
+    pixels: Pixels, smoothed: np.ndarray, medium: str | None, notes: list[str], flags: list[str]
 ) -> None:
     """A stated velocity is obeyed, but flagged if the lines are plainly elsewhere."""
     if medium is None:
         notes.append("air or vacuum not stated: taken as vacuum")
-    left = measure_velocity(cells, smoothed)
+    left = measure_velocity(pixels, smoothed)
     if not left.doubt and abs(left.value) > max(35, 3 * left.error):
         flags.append(
             f"lines lie {left.value:+.0f} km/s from the stated velocity "

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from hband.errors import HbandError, reading
-from hband.files import File, PathLike, stem
-from hband.spectra.columns import Pixels, from_columns, is_spectral, medium_in
+from hband.io.files import File, PathLike, stem
+from hband.io.tables.raw import as_numbers
+from hband.io.tables.read import FITS_START, parse_table
+from hband.spectra.columns import RawSpectrum, from_columns, is_spectral, medium_in
 from hband.spectra.spectrum import ANGSTROMS_IN, Spectrum, wavelength_unit
-from hband.tables.raw import as_numbers
-from hband.tables.read import FITS_START, parse_table
 
 _RESOLVING_POWER_KEYS = ("SXD_R", "SPEC_RES", "RP", "RES_POW", "RESPOWER", "RESOLVING_POWER", "R")
 _MEDIUM_KEYS = ("WAVETYPE", "AIRORVAC", "MEDIUM")
@@ -46,7 +46,7 @@ def read_spectrum(source: File | PathLike, *, unit: str | None = None) -> Spectr
         )
 
 
-def _read_table(name: str, data: bytes) -> tuple[Pixels, dict[str, Any]]:
+def _read_table(name: str, data: bytes) -> tuple[RawSpectrum, dict[str, Any]]:
     table = parse_table(name, data, is_spectral, {})
     pixels = from_columns(
         name, list(table.frame), lambda column: as_numbers(table.frame[column], name), table.unit
@@ -59,7 +59,7 @@ def _read_table(name: str, data: bytes) -> tuple[Pixels, dict[str, Any]]:
     return pixels, facts
 
 
-def _read_fits(name: str, data: bytes) -> tuple[Pixels, dict[str, Any]]:
+def _read_fits(name: str, data: bytes) -> tuple[RawSpectrum, dict[str, Any]]:
     from astropy.io import fits
 
     from hband.spectra.fits_layouts import is_apogee, read_pixels
@@ -83,7 +83,7 @@ def _read_fits(name: str, data: bytes) -> tuple[Pixels, dict[str, Any]]:
     return pixels, facts
 
 
-def _declared(header: Mapping[str, Any], pixels: Pixels) -> dict[str, Any]:
+def _declared(header: Mapping[str, Any], pixels: RawSpectrum) -> dict[str, Any]:
     """Star, resolving power and medium, each None or empty where the header is silent."""
     names = (header.get(key) for key in ("OBJECT", "OBJ", "OBJID", "TARGNAME", "STAR"))
     powers = (str(header[key]).strip() for key in _RESOLVING_POWER_KEYS if key in header)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hband import limits
 from hband.errors import HbandError, Question
+from hband.io import limits
 
 ANGSTROMS_IN = {"um": 1e4, "nm": 10.0, "A": 1.0, "m": 1e10}
 MEDIA = ("vacuum", "air")
@@ -21,7 +21,7 @@ _H_BAND = (14900.0, 17200.0)
 
 @dataclass(frozen=True)
 class Spectrum:
-    """Pixels in any order. Flux that is NaN or zero marks a bad pixel.
+    """RawSpectrum in any order. Flux that is NaN or zero marks a bad pixel.
 
     `wavelength` is in angstrom. `medium`, `resolving_power` and `rv` (km/s, positive receding)
     are None where unknown; `rv` is 0 for a spectrum known to be at rest.

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from hband.lines import RESOLVING_POWER
-from hband.spectra.cells import LIGHT_SPEED, Cells
+from hband.bands import RESOLVING_POWER
+from hband.spectra.pixels import LIGHT_SPEED, Pixels
 
 TEMPLATE_FILE = Path(__file__).with_name("templates.csv")
 STEP = 30.0  # km/s between points of the grid
@@ -27,10 +27,10 @@ class Velocity:
     doubt: str = ""
 
 
-def on_grid(cells: Cells, flux: np.ndarray) -> np.ndarray:
+def on_grid(pixels: Pixels, flux: np.ndarray) -> np.ndarray:
     """Flux on GRID, NaN in gaps."""
-    covered = cells.coverage(GRID * (1 - 2e-4), GRID * (1 + 2e-4)) > 0.5
-    return np.where(covered, np.interp(GRID, cells.centre, flux), np.nan)
+    covered = pixels.coverage(GRID * (1 - 2e-4), GRID * (1 + 2e-4)) > 0.5
+    return np.where(covered, np.interp(GRID, pixels.centre, flux), np.nan)
 
 
 def _lines_only(flux: np.ndarray) -> np.ndarray:
@@ -53,13 +53,13 @@ def _shifted_templates() -> tuple[np.ndarray, np.ndarray]:
     return np.nan_to_num(shifted), np.isfinite(shifted) * 1.0
 
 
-def measure_velocity(cells: Cells, smoothed: np.ndarray) -> Velocity:
+def measure_velocity(pixels: Pixels, smoothed: np.ndarray) -> Velocity:
     """The shift of a spectrum that has been smoothed to R = 1200."""
-    signal = _lines_only(on_grid(cells, smoothed))
+    signal = _lines_only(on_grid(pixels, smoothed))
     good = np.isfinite(signal)
     if good.sum() < 150:
         return Velocity(0.0, np.inf, "too little of the H band to measure it")
-    noise = np.interp(GRID, cells.centre, cells.variance * cells.covered)
+    noise = np.interp(GRID, pixels.centre, pixels.variance * pixels.covered)
     weight = good / np.maximum(noise / max(np.median(noise[good]), 1e-30), 1)
     # A cosmic ray or a sky residual must not outvote the lines.
     reach = 4 * np.percentile(np.abs(signal[good]), 80)

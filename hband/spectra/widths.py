@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from hband.lines import Band, Recipe
-from hband.spectra.cells import Cells
+from hband.bands import Band, Recipe
+from hband.spectra.pixels import Pixels
 
 MIN_COVERAGE = 0.75
 # S/N is quoted for a pixel of half a resolution element at R = 1200.
@@ -19,30 +19,30 @@ class Widths:
     """One entry a band. An EW is NaN where `reasons` says why."""
 
     ew: np.ndarray  # angstrom
-    gradient: np.ndarray  # (bands, cells): d EW / d flux
+    gradient: np.ndarray  # (bands, pixels): d EW / d flux
     sides: np.ndarray  # (bands, 2): mean flux of the blue and red windows
     reasons: list[str]
 
 
-def equivalent_widths(cells: Cells, flux: np.ndarray, bands: tuple[Band, ...]) -> Widths:
-    """The integral of 1 - flux/continuum over each feature, partial cells weighted.
+def equivalent_widths(pixels: Pixels, flux: np.ndarray, bands: tuple[Band, ...]) -> Widths:
+    """The integral of 1 - flux/continuum over each feature, partial pixels weighted.
 
     The continuum is the straight line through the mean flux of each side window.
     """
     limits = np.array([band.limits for band in bands]).reshape(-1, 3, 2)
-    coverage = cells.coverage(limits[..., 0], limits[..., 1])
-    # Cells reach across small gaps, so that the nearest smoothed flux stands in for a bad pixel.
-    edges = np.concatenate([[-np.inf], (cells.hi[:-1] + cells.lo[1:]) / 2, [np.inf]])
+    coverage = pixels.coverage(limits[..., 0], limits[..., 1])
+    # Pixels reach across small gaps, so that the nearest smoothed flux stands in for a bad pixel.
+    edges = np.concatenate([[-np.inf], (pixels.hi[:-1] + pixels.lo[1:]) / 2, [np.inf]])
     first = np.searchsorted(edges, limits[..., :1], "right") - 1
     span = int(np.max(np.searchsorted(edges, limits[..., 1:]) - first))
     reach = first + np.arange(span + 1)
     weight = np.diff(np.clip(edges.take(reach, mode="clip"), limits[..., :1], limits[..., 1:]))
-    index = np.minimum(reach[..., :-1], flux.size - 1)  # (bands, windows, cells of the window)
+    index = np.minimum(reach[..., :-1], flux.size - 1)  # (bands, windows, pixels of the window)
 
     weight[:, ::2] /= np.diff(limits[:, ::2])
     sides = (weight[:, ::2] * flux[index[:, ::2]]).sum(axis=-1)
     centres = limits.mean(axis=-1)
-    along = (cells.centre[index[:, 1]] - centres[:, :1]) / (centres[:, 2:] - centres[:, :1])
+    along = (pixels.centre[index[:, 1]] - centres[:, :1]) / (centres[:, 2:] - centres[:, :1])
     positive = (sides > 0).all(axis=1)
     continuum = np.where(positive[:, None], sides[:, :1] + along * np.diff(sides), 1.0)
     continuum = np.where(weight[:, 1] > 0, continuum, 1.0)
@@ -74,8 +74,8 @@ def white_noise_covariance(recipe: Recipe) -> np.ndarray:
     limits = [limit for band in recipe.bands for limit in band.limits]
     centre = np.arange(min(limits) - 40, max(limits) + 40, 2.0)
     flat = np.ones(centre.size)
-    cells = Cells(centre, centre - 1, centre + 1, 2 * flat, flat, flat)
+    pixels = Pixels(centre, centre - 1, centre + 1, 2 * flat, flat, flat)
     kernel = np.exp(-0.5 * (np.arange(-20, 21, 2) / 5.0) ** 2)  # angstrom; a usual smoothing
-    gradients = equivalent_widths(cells, flat, recipe.bands).gradient
+    gradients = equivalent_widths(pixels, flat, recipe.bands).gradient
     smoothed = np.array([np.convolve(row, kernel / kernel.sum(), "same") for row in gradients])
     return np.asarray(smoothed @ smoothed.T * SNR_PIXEL / 2)

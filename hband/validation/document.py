@@ -8,7 +8,7 @@ import pandas as pd
 from hband import samples
 from hband.catalog.read import read_catalog
 from hband.errors import HbandError
-from hband.progress import Progress, stage
+from hband.inference.progress import Progress, stage
 from hband.validation import held_out
 from hband.validation.published import beside_the_paper
 

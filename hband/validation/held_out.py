@@ -10,13 +10,13 @@ from hband.catalog.read import lines_in
 from hband.catalog.select import LABELS, folds
 from hband.estimating import estimate
 from hband.fitting import solve
+from hband.inference.progress import Progress, stage
 from hband.joint.fit import JointFit
 from hband.joint.impostors import Impostors
-from hband.joint.settings import Joint, pose_joint
-from hband.progress import Progress, stage
+from hband.joint.settings import Joint, joint_problem
+from hband.present.rounding import parameter, scatter
 from hband.relations import paper
 from hband.relations.scores import held_out_residuals
-from hband.rounding import parameter, scatter
 from hband.spectra.widths import white_noise_covariance
 
 FOLDS = 12
@@ -33,13 +33,14 @@ class HeldOut:
 
     @classmethod
     def of(cls, catalog: pd.DataFrame, progress: Progress) -> "HeldOut":
-        problem = pose_joint(catalog, Joint())
+        problem = joint_problem(catalog, Joint())
         stars = problem.stars.assign(ew_recipe=str(problem.recipe))
         fold = folds(stars, FOLDS)
         count = fold.max() + 1
         fits = [
             solve(
-                pose_joint(stars[fold != k], Joint()), stage(progress, k / count, (k + 1) / count)
+                joint_problem(stars[fold != k], Joint()),
+                stage(progress, k / count, (k + 1) / count),
             )
             for k in range(count)
         ]

@@ -9,13 +9,13 @@ import pandas as pd
 
 from hband.catalog.read import lines_in
 from hband.errors import HbandError
-from hband.progress import silent
+from hband.inference.progress import silent
+from hband.present.report.analysis import Analysis, Plan
 from hband.relations import compare, groups, paper
 from hband.relations.fit import Fit
 from hband.relations.precision import best_lines, precision_curve
 from hband.relations.scores import Scatter
 from hband.relations.settings import PAPER_EDGES, PAPER_TEFF_LIMIT
-from hband.report.analysis import Analysis, Plan
 
 # What is compared, the paper's figure, and how to get ours with the number of stars behind it.
 Row = tuple[str, str, Callable[[], tuple[str, object]]]

@@ -1,0 +1,43 @@
+"""The `hband` command."""
+
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+
+from hband.cli.parser import parser
+from hband.errors import HbandError, HbandWarning, one_line
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    try:
+        options = parser().parse_args(arguments)
+        if options.command == "app":
+            from hband.dashboard.launch import launch
+
+            launch(options.address, options.port, not options.no_browser)
+            return 0
+        from hband.cli import commands
+
+        with warnings.catch_warnings(action="always", category=HbandWarning):
+            warnings.showwarning = _show_warning
+            getattr(commands, options.command)(options)
+        sys.stdout.flush()
+    except HbandError as error:
+        print("hband:", one_line(error), file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:  # as when piped to head
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0
+
+
+def _show_warning(
+    message: Warning | str, category: type[Warning], *_: object, **__: object
+) -> None:
+    """hband's own warnings are for the user; those of libraries are not."""
+    if issubclass(category, HbandWarning):
+        print("Warning:", one_line(message), file=sys.stderr)

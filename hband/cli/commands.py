@@ -1,0 +1,219 @@
+"""What each command does with its options."""
+
+import json
+import math
+from argparse import Namespace
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from hband import estimating, fitting, samples
+from hband.bands import Recipe
+from hband.catalog.labels import join_labels
+from hband.catalog.mixed import read_stars
+from hband.catalog.read import read_bands, read_file
+from hband.catalog.select import Cuts
+from hband.cli.terminal import check_output, emit, progress_bar, tell
+from hband.errors import HbandError
+from hband.io.files import File, gather, write_atomically
+from hband.io.tables.write import format_for
+from hband.joint.settings import MOST_STARS
+from hband.present.relations import results_text
+from hband.relations.fit import Fit
+
+_ANSWERS = ("ew_unit", "ew_sign", "teff_unit", "sheet")
+_ANSWERS_ON_SPECTRA = ("resolving_power", "medium", "rv", "wavelength_unit")
+
+
+def _assignments(texts: list[str], option: str) -> dict[str, str]:
+    result = {}
+    for text in texts:
+        name, _, value = text.partition("=")
+        if not name or not value:
+            raise HbandError(f"{option} takes NAME=VALUE, not {text}.")
+        if name in result:
+            raise HbandError(f"{option} {name} is given twice.")
+        result[name] = value
+    return result
+
+
+def _answers(options: Namespace) -> dict[str, str]:
+    stated = {key: getattr(options, key, None) for key in (*_ANSWERS, *_ANSWERS_ON_SPECTRA)}
+    columns = _assignments(options.column, "--column")
+    answers = {key: str(value) for key, value in stated.items() if value is not None}
+    return answers | {f"column:{role}": name for role, name in columns.items()}
+
+
+def _bands(options: Namespace) -> Recipe | None:
+    return read_bands(options.bands) if options.bands else None
+
+
+def _catalog(options: Namespace, path: str) -> pd.DataFrame:
+    reading = read_file(path, _answers(options), _bands(options))
+    tell(reading.account)
+    return reading.catalog
+
+
+def _sampler(options: Namespace) -> dict[str, Any]:
+    given = {name: getattr(options, name) for name in ("chains", "tune", "draws", "seed")}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def _check_table_output(options: Namespace, *others: str | None) -> None:
+    check_output(options.output, [*options.paths, options.bands, *others])
+    format_for(options.output or "")
+
+
+def measure(options: Namespace) -> None:
+    from hband.spectra.batch import measure_all
+    from hband.spectra.measurement import MeasureSettings
+
+    _check_table_output(options, options.labels)
+    settings = MeasureSettings.from_answers(_answers(options), _bands(options) or Recipe())
+    labels = _catalog(options, options.labels) if options.labels else None
+    files = gather(options.paths, besides=[options.labels, options.bands])
+    with progress_bar("Measuring") as progress:
+        table = measure_all(files, settings, progress=progress, processes=True)
+    flagged = table[table["ew_flags"] != ""]
+    for name, flags in flagged[["file", "ew_flags"]].head(20).itertuples(index=False):
+        tell(f"{name}: {flags}")
+    measured = table[settings.recipe.lines].notna().any(axis=1).sum()
+    tell(f"Measured {measured} of {len(table)} spectra; {len(flagged)} flagged.")
+    if labels is not None:
+        join = join_labels(table, labels)
+        table = join.catalog
+        tell(join.account)
+    emit(table, options.output, ["star", *settings.recipe.lines, "ew_flags"])
+
+
+def fit(options: Namespace) -> None:
+    if options.joint and (options.target or options.by_metallicity or options.prior):
+        raise HbandError("--joint fits Teff and [Fe/H] together: it takes no target or priors.")
+    if not options.joint and not (options.lines and (options.target or options.by_metallicity)):
+        raise HbandError(
+            "Give --target and --lines, as in --target teff --lines CO162, or --joint."
+        )
+    check_output(options.output, [options.catalog, options.bands])
+    priors = _assignments(options.prior, "--prior")
+    catalog = _catalog(options, options.catalog)
+    with progress_bar("Fitting") as progress:
+        result = fitting.fit(
+            catalog,
+            target=options.target or "teff",
+            sources=options.source,
+            priors={name: estimating.parse_value(text, name)[0] for name, text in priors.items()},
+            progress=progress,
+            **_sampler(options),
+            **{
+                name: getattr(options, name)
+                for name in (
+                    *("lines", "order", "by_metallicity", "group_edges", "joint", "likelihood"),
+                    *("teff_range", "feh_range", "logg_range", "exclude"),
+                )
+            },
+        )
+    if options.joint and len(result.stars) == MOST_STARS < len(catalog):
+        tell(f"A random {MOST_STARS:,} stars were used: more would not improve the calibration.")
+    elif unused := len(catalog) - len(result.stars):
+        tell(f"{unused:,} of {len(catalog):,} rows were not used: cut, or lacking a value.")
+    if options.output:
+        result.save(options.output)
+    if not result.converged:
+        tell(f"Warning: {result.diagnostics.warning}.")
+    if options.json:
+        print(json.dumps(_without_nan(_as_json(result)), indent=2))
+    elif isinstance(result, Fit):
+        print(results_text(result))
+    else:
+        print(result, result.summary().round(3).to_string(), sep="\n")
+
+
+def _as_json(result: fitting.AnyFit) -> dict[str, Any]:
+    summary = result.summary().drop(columns="warning", errors="ignore").to_dict("index")
+    if isinstance(result, Fit):
+        head = {"coefficients": summary, **asdict(result.scores)}
+    else:
+        head = {"lines": summary}
+    checks = {"converged": result.converged, "warning": result.diagnostics.warning}
+    settings = {"settings": asdict(result.settings), "versions": result.versions}
+    return {"n": len(result.stars), **head, **asdict(result.diagnostics), **checks, **settings}
+
+
+def _without_nan(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nan(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_nan(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def estimate(options: Namespace) -> None:
+    if bool(options.paths) == bool(options.ew):
+        raise HbandError("Give either files or typed EWs, as in --ew CO162=3.1+-0.1.")
+    _check_table_output(options, options.fit)
+    model = fitting.load_fit(options.fit) if options.fit else fitting.default_calibration()
+    if not model.converged:
+        tell(f"Warning: {model.diagnostics.warning}.")
+    stated = {name: text for name in ("teff", "feh") if (text := getattr(options, name))}
+    known: dict[str, Any] = {x: estimating.parse_value(text, x) for x, text in stated.items()}
+    stars: Any = {
+        line: estimating.parse_value(text, line)
+        for line, text in _assignments(options.ew, "--ew").items()
+    }
+    if options.paths:
+        with progress_bar("Reading") as progress:
+            stars = read_stars(
+                gather(options.paths, besides=[options.bands]),
+                model.problem.recipe,
+                _answers(options),
+                declared=_bands(options),
+                tell=tell,
+                progress=progress,
+                processes=True,
+            )
+    with progress_bar("Looking up") as progress:
+        table = estimating.estimate(stars, model, progress=progress, **known)
+    if len(table) > 1:
+        tell(f"{len(table):,} stars; {(table['flags'] != '').sum():,} flagged.")
+    emit(table, options.output, ["star", *estimating.RESULTS, "flags", "notes"])
+
+
+def report(options: Namespace) -> None:
+    from hband.inference.nuts import Sampler
+    from hband.present.report.analysis import Plan
+    from hband.present.report.bundle import check_folder, report_files, write_folder
+    from hband.relations.overlay import Published
+
+    check_folder(options.output)
+    ranges = options.teff_range, options.feh_range, options.logg_range
+    plan = Plan(
+        Cuts(*ranges, options.source, options.exclude),
+        Sampler(**_sampler(options)),
+        options.likelihood,
+        tuple(options.group_edges),
+        tuple(map(Published.parse, options.overlay)),
+        options.where_it_holds,
+    )
+    catalog = _catalog(options, options.catalog)
+    with progress_bar("Fitting") as progress:
+        files = report_files(catalog, Path(options.catalog).name, _answers(options), plan, progress)
+    write_folder(files, options.output)
+    tell(f"Open {Path(options.output) / 'report.html'}; the tables and fits are beside it.")
+
+
+def validate(options: Namespace) -> None:
+    from hband.validation.document import renewed, tables
+
+    check_output(options.output, [options.catalog])
+    exists = options.output and Path(options.output).is_file()
+    existing = File.of(options.output).fetch().decode(errors="replace") if exists else ""
+    renewed(existing, {})  # refuses a file that is not ours, before the long work
+    catalog = _catalog(options, options.catalog) if options.catalog else samples.sample_catalog()
+    with progress_bar("Cross-validating") as progress:
+        text = renewed(existing, tables(catalog, progress))
+    if options.output:
+        write_atomically(options.output, text.encode())
+    else:
+        print(text)

@@ -1,0 +1,192 @@
+"""A session's background jobs: ask for a result, and show progress until it is there."""
+
+import importlib
+import secrets
+import threading
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import Any
+
+import streamlit as st
+from streamlit import runtime
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from hband.dashboard.jobs.queue import Job, Lane, Task
+from hband.dashboard.text import escaped
+from hband.dashboard.widgets import remembered
+from hband.fitting import ready_made, solve
+from hband.inference.fitted import Problem
+from hband.inference.progress import Progress, silent
+from hband.io.files import File
+from hband.joint.settings import Joint
+
+# Fits of more stars than this wait for a click, and queue apart from the quick ones.
+QUICK_STARS = 3000
+_BULKY_BYTES = 3_000_000
+_RESULTS_KEPT = 40
+_SERVER = "server"
+_lock = threading.Lock()
+
+
+def _present(owner: str) -> bool:
+    return (
+        owner == _SERVER
+        or not runtime.exists()
+        or bool(runtime.get_instance().is_active_session(owner))
+    )
+
+
+@cache
+def _lane(quick: bool) -> Lane:
+    return Lane(_present, keep_warm=quick)
+
+
+def _submit(owner: str, task: Task, quick: bool) -> Job:
+    with _lock:
+        return _lane(quick).submit(owner, task)
+
+
+def _compile(groups: bool, progress: Progress) -> None:
+    from hband.relations import sample
+
+    sample.groups_model() if groups else sample.polynomial_model()
+    importlib.import_module("arviz_stats.base")
+
+
+@cache
+def warm_up(*, groups: bool = False) -> None:
+    """Have a model ready before anyone's first fit. The slow one compiles out of others' way."""
+    _submit(_SERVER, partial(_compile, groups), not groups)
+
+
+def _jobs() -> dict[str, Job]:
+    jobs: dict[str, Job] = st.session_state.setdefault("jobs", {})
+    return jobs
+
+
+def request(
+    key: str, task: Task, *, start: bool, quick: bool = True, again: bool = False
+) -> Job | None:
+    """This session's job under `key`. `start` begins it if need be; `again` retries it too."""
+    jobs = _jobs()
+    job = jobs.pop(key, None)
+    if (job is None and (start or again)) or (job and job.error and again):
+        context = get_script_run_ctx()
+        job = _submit(context.session_id if context else _SERVER, task, quick)
+    if job:
+        jobs[key] = job  # the most recently wanted come last
+    for old in [name for name in list(jobs)[:-_RESULTS_KEPT] if jobs[name].finished.is_set()]:
+        del jobs[old]
+    return job
+
+
+def _solve_and_score(problem: Problem[Any], progress: Progress) -> Any:
+    fit = solve(problem, progress)
+    _ = getattr(fit, "scores", None)  # cached here, so that the page need not wait for it
+    return fit
+
+
+def is_quick(problem: Problem[Any]) -> bool:
+    return len(problem.stars) <= QUICK_STARS and not isinstance(problem.settings, Joint)
+
+
+def fit_job(problem: Problem[Any], *, start: bool, again: bool = False) -> Job | None:
+    """A shipped fit comes back finished. `start` applies only to quick fits."""
+    if fit := ready_made(problem):
+        job = Job(_SERVER, None)
+        job.finish(fit)
+        return job
+    quick = is_quick(problem)
+    task = partial(_solve_and_score, problem)
+    return request(problem.key, task, start=start and quick, quick=quick, again=again)
+
+
+def follow(
+    slot: str, jobs: Sequence[Job | None], what: str, *, wait: float = 0.7, cancel: bool = True
+) -> list[Any]:
+    """The results so far, with progress and Cancel while any are missing.
+
+    Quick jobs that this `slot` asked for before and no longer wants are dropped from the queue.
+    """
+    asked = [job for job in jobs if job]
+    for stale in st.session_state.get(f"following_{slot}", []):
+        if stale not in asked and not stale.started:
+            stale.cancel()
+            st.session_state["jobs"] = {
+                key: job for key, job in _jobs().items() if job is not stale
+            }
+    pending = [job for job in asked if not job.finished.is_set()]
+    st.session_state[f"following_{slot}"] = pending
+    if pending:
+        # Most fits end within this, and the page is then drawn once, complete.
+        pending[-1].finished.wait(wait if len(pending) <= 3 else 0)
+    done = [job for job in asked if job.finished.is_set()]
+    if len(done) < len(asked):
+        # Each look costs the server a script run, so in a crowd everyone looks less often.
+        pace = max(0.4, 0.15 * (_lane(True).crowd + _lane(False).crowd))
+        st.fragment(_progress, run_every=pace)(slot, asked, len(done), what, cancel)
+    for message in dict.fromkeys(job.error for job in done if job.error):
+        (st.info if message == "Cancelled." else st.error)(escaped(message))
+    return [job.result for job in done if not job.error]
+
+
+def token() -> str:
+    return secrets.token_hex(6)
+
+
+def is_bulky(files: list[File]) -> bool:
+    return (
+        len(files) > 20
+        or any(x.name.lower().endswith((".zip", ".gz")) for x in files)
+        or sum(len(x.fetch()) for x in files) > _BULKY_BYTES
+    )
+
+
+def computed(
+    slot: str,
+    inputs: object,
+    task: Task,
+    what: str,
+    *,
+    heavy: bool = True,
+    start: bool = True,
+    again: bool = False,
+) -> Any:
+    """The task's result for these inputs, or None while heavy work is under way or not begun.
+
+    A slot holds one result, so new inputs end the job of the old.
+    """
+
+    def renew() -> Any:
+        if earlier := _jobs().pop(slot, None):
+            earlier.cancel()
+        return task(silent) if not heavy else ""
+
+    result = remembered(f"computed_{slot}", (inputs, heavy), renew)
+    if not heavy:
+        return result
+    job = request(slot, task, start=start, quick=False, again=again)
+    done = follow(slot, [job], what)
+    if job and job.cancelled and st.button("Start again", f"again_{slot}"):
+        del _jobs()[slot]
+        request(slot, task, start=True, quick=False)
+        st.rerun()
+    return done[0] if done else None
+
+
+def _progress(slot: str, jobs: list[Job], shown: int, what: str, cancel: bool) -> None:
+    if sum(job.finished.is_set() for job in jobs) > shown:
+        st.rerun()
+    fraction = sum(1.0 if job.finished.is_set() else job.fraction for job in jobs) / len(jobs)
+    if fraction:
+        text = f"{what}: {fraction:.0%}"
+    elif any(job.started for job in jobs):
+        text = f"{what}: starting. A model compiles once on each computer, in a minute or so."
+    else:
+        text = f"{what}: waiting its turn."
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.progress(min(fraction, 1.0), text)
+        if cancel and st.button("Cancel", key=f"cancel_{slot}", icon=":material/stop:"):
+            for job in jobs:
+                job.cancel()
+            st.rerun()

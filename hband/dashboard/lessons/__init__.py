@@ -1,0 +1,1 @@
+"""The Learn page: what its lessons compute, plot and say."""

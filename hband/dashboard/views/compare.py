@@ -1,0 +1,148 @@
+"""The Compare page's views."""
+
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+
+from hband.catalog.select import LABELS, Cuts
+from hband.dashboard import state
+from hband.dashboard.jobs import background
+from hband.dashboard.text import HELP, escaped
+from hband.dashboard.views import selection
+from hband.dashboard.views.fit_controls import many_fits
+from hband.dashboard.widgets import KEEP, download, download_table, remembered, show, table
+from hband.present.figures import relation as relation_plots
+from hband.present.figures.precision import precision
+from hband.present.figures.theme import title_of
+from hband.relations import compare, paper
+from hband.relations.precision import DEFAULT_SPLIT, best_lines, precision_curve
+from hband.relations.settings import ORDER_NAMES, Relation
+
+_TABLES = ("CSV", "LaTeX")
+
+
+def _order(relation: Relation) -> Relation:
+    order = st.segmented_control(
+        "Order",
+        (1, 2, 3),
+        default=relation.order,
+        required=True,
+        format_func=ORDER_NAMES.__getitem__,
+        key=f"compared_order_{relation.target}",
+        help=HELP["Order"],
+        **KEEP,
+    )
+    return replace(relation, order=order)
+
+
+def lines(relation: Relation, run: bool) -> None:
+    relation = _order(relation)
+    with st.container():
+        fits = many_fits(
+            "lines", [replace(relation, lines=(x,)) for x in state.working().lines], run
+        )
+    if not fits:
+        return
+    rows = remembered("line_table", fits, lambda: compare.line_table(fits))
+    st.caption(f"Tick a row to open its fit in Calibrate. {compare.UNLIKE_STARS}")
+    event = table(
+        rows,
+        on_select="rerun",
+        selection_mode="single-row",
+        key=f"lines_{len(rows)}",
+        height="content",
+    )
+    download_table(rows, f"{relation.target}-lines", _TABLES)
+    for row in event.selection.rows:
+        target = relation.target
+        st.session_state.update(
+            {"target": target, f"line_{target}": rows["Line"].iloc[row], "second": None}
+        )
+        st.session_state.update({f"order_{target}_False": relation.order, "opened_calibrate": None})
+        st.switch_page("pages/calibrate.py")
+
+
+def precision_curves(relation: Relation, run: bool) -> None:
+    target, available = relation.target, state.working().lines
+    side, main = st.columns([1, 3], gap="large")
+    with side:
+        usual = [line for line in paper.LINES[target] if line in available] or available[:3]
+        key = f"curves_{target}_{state.working().number}"
+        chosen = st.multiselect("Lines", available, usual, key=key, placeholder="All", **KEEP)
+        widths = ("For one star", "Of the mean relation (the paper's)")
+        one_star = st.radio("Width", widths, key="width", help=HELP["HDI"], **KEEP) == widths[0]
+        error = st.slider(
+            "EW error (Å)", 0.0, 1.0, 0.0, 0.05, key="ew_error", disabled=not one_star, **KEEP
+        )
+        step = 100.0 if target == "teff" else 0.1
+        label = f"Split at {title_of(target)}"
+        split = st.number_input(
+            label,
+            value=DEFAULT_SPLIT[target],
+            step=step,
+            format="%g",
+            key=f"split_{target}",
+            **KEEP,
+        )
+        relation = _order(relation)
+    with main:
+        with st.container():
+            fits = many_fits(
+                "lines", [replace(relation, lines=(x,)) for x in chosen or available], run
+            )
+        if curves := [
+            precision_curve(fit, one_star=one_star, ew_error=error * one_star) for fit in fits
+        ]:
+            st.markdown(escaped(best_lines(curves, target, split)))
+            show(precision(curves, target, split, one_star), "precision")
+
+
+def orders(relation: Relation, run: bool) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        line = selection.line_control(relation.target, "orders_line")
+        poor = st.toggle(f"Only {LABELS['feh']} ≤ −0.3, as in the paper", key="metal_poor", **KEEP)
+    relation = replace(
+        relation, lines=(line,), cuts=relation.cuts.within(paper.METAL_POOR if poor else Cuts())
+    )
+    with st.container():
+        fits = many_fits("orders", [replace(relation, order=order) for order in (1, 2, 3)], run)
+    if len(fits) < 2:
+        return
+    with st.spinner("Scoring"):
+        rows, verdict = remembered("orders", fits, lambda: compare.compare_orders(fits))
+    st.markdown(f"**{verdict}** ({len(fits[0].stars):,} stars)")
+    table(rows)
+    show(relation_plots.orders(fits), "orders")
+    download_table(rows, f"{relation.target}-{line}-orders", _TABLES)
+
+
+def pairs(relation: Relation, run: bool) -> None:
+    work = state.working()
+    task = partial(compare.search_pairs, work.catalog, relation)
+    if found := background.computed(
+        "pairs", (work, relation), task, "Trying every pair", again=run
+    ):
+        st.markdown(escaped(found[1]))
+        table(found[0])
+        download_table(found[0], f"{relation.target}-pairs", _TABLES)
+
+
+def report(relation: Relation, cuts: Cuts) -> None:
+    from hband.present.report.analysis import Plan
+    from hband.present.report.bundle import report_zip
+
+    st.markdown(
+        "The paper's whole analysis of these stars, for both targets, with the default priors: one "
+        "HTML file that opens offline, its tables as CSV and LaTeX, the fits, and the settings."
+    )
+    work = state.working()
+    plan = Plan(
+        cuts, relation.sampler, relation.likelihood, where_it_holds=selection.where_it_holds()
+    )
+    asked = st.button("Make the report", icon=":material/description:")
+    task = partial(report_zip, work.catalog, work.name, work.answers, plan)
+    if made := background.computed(
+        "report", (work, plan), task, "Making the report", start=False, again=asked
+    ):
+        download("Download the report", lambda: made, "hband-report.zip", type="primary")

@@ -1,0 +1,153 @@
+"""The views of one fit."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from hband.dashboard import state
+from hband.dashboard.text import HELP, escaped
+from hband.dashboard.views.fit_controls import fit_heading
+from hband.dashboard.widgets import KEEP, remembered, show, table, tabs
+from hband.errors import HbandError
+from hband.estimating import estimate
+from hband.fitting import AnyFit
+from hband.joint.fit import JointFit
+from hband.present import joint
+from hband.present import relations as describe
+from hband.present.figures import groups, lookup, posterior, relation
+from hband.present.figures.theme import Plot
+from hband.relations.fit import Fit
+from hband.relations.overlay import Published
+
+_CHECKS = ("R-hat", "ESS", "Divergences")
+
+
+def metrics(fit: Fit, names: Iterable[str]) -> None:
+    texts = describe.score_texts(fit)
+    with st.container(horizontal=True, gap="medium"):
+        for name in names:
+            st.metric(name, texts[name] or "unknown", help=HELP.get(name), width="content")
+
+
+def pickable(plot: Plot, key: str, fit: Fit, can_refit: bool) -> None:
+    """Stars that are clicked, boxed or lassoed are listed, and can be left out."""
+    event = show(plot, f"{key}-{fit.problem.key[:6]}", on_select="rerun")
+    picked = {np.ravel(p["customdata"])[0] for p in event.selection.points if "customdata" in p}
+    if not picked:
+        return
+    stars = fit.listed(fit.stars["star"].isin(picked).to_numpy())
+    table(stars)
+    if can_refit:
+        names = [name for name in stars["star"].unique() if name not in state.excluded()]
+        label = f"Leave out {'this star' if len(names) == 1 else f'these {len(names)}'} and refit"
+        st.button(label, f"exclude_{key}", on_click=state.excluded().extend, args=(names,))
+
+
+def _overlay(fit: Fit) -> None:
+    settings, ews = fit.settings, relation.track(fit)
+    others = {
+        label: other
+        for label, other in state.fits().items()
+        if isinstance(other, Fit) and other is not fit and not other.settings.group_edges
+        if (other.settings.target, other.settings.lines) == (settings.target, settings.lines)
+    }
+    left, right = st.columns(2)
+    key = f"published_{settings.target}_{'_'.join(settings.lines)}"
+    typed = left.text_input(
+        "A published relation: m0, a, b, …", key=key, placeholder="5200, -220", **KEEP
+    )
+    hint = "Any fit of this target and line that you have run or opened here."
+    second = right.selectbox("A second fit", others, None, key="second_fit", help=hint, **KEEP)
+    curves = {}
+    try:
+        if typed:
+            curves["Published"] = Published.typed(settings.target, settings.lines, typed).at(ews)[
+                :, None
+            ]
+        if second:
+            other = others[second]
+            if reason := other.problem.recipe.difference(fit.problem.recipe, settings.lines):
+                raise HbandError(f"The second fit's EWs were measured otherwise: {reason}.")
+            curves["Second fit" + " (not converged)" * (not other.converged)] = other.mean_draws(
+                ews
+            )
+    except HbandError as error:
+        st.error(escaped(error))
+    show(relation.relation(fit, {name: x.mean(axis=1) for name, x in curves.items()}), "overlay")
+    if curves:
+        show(relation.overlay_difference(fit, curves), "overlay-difference")
+
+
+def model(fit: AnyFit, is_current: bool) -> None:
+    """The equations, and the lines that fit them again."""
+    left, right = st.columns(2)
+    with left:
+        st.latex(describe.equations(fit.settings) if isinstance(fit, Fit) else joint.EQUATIONS)
+        if isinstance(fit, JointFit):
+            st.caption(joint.EXPLANATION)
+        elif fit.settings.group_edges:
+            show(groups.diagram(fit.settings), "model-diagram")
+    work = state.working()
+    source: Any = (work.name, work.answers) if is_current else ("CATALOG", {})
+    command, python = describe.reproduce(fit.settings, *source)
+    right.caption("To reproduce this fit, by command or in Python")
+    right.code(command, "bash", wrap_lines=True)
+    right.code(python, "python", wrap_lines=True)
+
+
+def relation_views(fit: Fit, is_current: bool) -> None:
+    fit_heading(fit, describe.formula(fit))
+    names = ["Relation", "Posteriors", "Residuals", "Diagnostics", "Overlay", "Model"]
+    view = tabs(
+        [x for x in names if x != "Overlay" or not fit.settings.group_edges], "calibrate_view"
+    )
+    if view == "Relation":
+        left, right = st.columns([5, 2], gap="medium")
+        with left:
+            pickable(relation.relation(fit), "relation", fit, is_current)
+        with right:
+            metrics(fit, ("CV rms", "Clipped SEE", "SEE", "Stars kept", "BIC"))
+            texts = describe.score_texts(fit)
+            rest = ("Residual mean, sd", "Teff kept", "[Fe/H] kept", *_CHECKS)
+            st.caption(
+                "  \n".join(escaped(f"{name}: {texts[name]}") for name in rest if texts[name])
+            )
+            st.caption("Click or box stars on the plot to see who they are, or to leave them out.")
+    elif view == "Posteriors":
+        show(posterior.densities(fit), "posteriors")
+        table(describe.parameter_table(fit))
+    elif view == "Residuals":
+        pickable(relation.residuals(fit), "residuals", fit, is_current)
+        left, right = st.columns(2)
+        with left:
+            pickable(relation.predicted_against_catalog(fit), "predicted", fit, is_current)
+        with right:
+            st.markdown("**Outliers:** the stars beyond 2 SEE. They stay in the fit.")
+            table(fit.outliers())
+    elif view == "Diagnostics":
+        metrics(fit, _CHECKS)
+        show(posterior.traces(fit), "traces")
+        show(posterior.pairs(fit), "pairs")
+    elif view == "Overlay":
+        _overlay(fit)
+    else:
+        model(fit, is_current)
+
+
+def joint_views(fit: JointFit, is_current: bool) -> None:
+    fit_heading(fit, str(fit))
+    view = tabs(["Recovery", "Lines", "Model"], "joint_view")
+    if view == "Recovery":
+        show(
+            lookup.recovered(remembered("recovered", fit, lambda: estimate(fit.stars, fit))),
+            "recovery",
+        )
+    elif view == "Lines":
+        table(joint.line_table(fit))
+    else:
+        model(fit, is_current)
+    st.page_link(
+        "pages/lookup.py", label="Choose it under Fit on the Look up page", icon=":material/search:"
+    )

@@ -1,0 +1,1 @@
+"""What all fits share: compiling, sampling, diagnostics and progress."""

@@ -1,0 +1,133 @@
+"""What every fit can do, whichever model it holds."""
+
+import hashlib
+import io
+import json
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from hband.bands import Recipe
+from hband.inference.posterior import Diagnostics, hdi
+from hband.io import fitfile
+from hband.io.files import PathLike, write_atomically
+
+if TYPE_CHECKING:
+    import xarray
+
+Settings = TypeVar("Settings", bound=Any)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem(Generic[Settings]):
+    """A fit waiting to be run: checked settings and the stars that they select."""
+
+    settings: Settings
+    stars: pd.DataFrame
+    recipe: Recipe
+
+    @cached_property
+    def key(self) -> str:
+        """A digest of every setting and every cell. Equal keys give equal fits."""
+        digest = hashlib.sha256(json.dumps([asdict(self.settings), str(self.recipe)]).encode())
+        for name in sorted(self.stars):
+            values = self.stars[name].to_numpy()
+            digest.update(name.encode())
+            if values.dtype == object:
+                digest.update("\0".join(values).encode())
+            else:
+                digest.update(np.where(np.isnan(values), np.nan, values).astype("<f8").tobytes())
+        return digest.hexdigest()[:16]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fitted(Generic[Settings]):
+    """Posterior draws, shaped (chain, draw, ...), with the problem that they solve."""
+
+    kind: ClassVar[str]
+    diagnostics_type: ClassVar[type] = Diagnostics
+    problem: Problem[Settings]
+    posterior: dict[str, np.ndarray]
+    sample_stats: dict[str, np.ndarray]
+    diagnostics: Any
+    versions: dict[str, str] = field(default_factory=fitfile.versions)
+    calibration: dict[str, np.ndarray] = field(default_factory=dict)  # of a joint fit
+
+    @property
+    def settings(self) -> Settings:
+        return self.problem.settings
+
+    @property
+    def stars(self) -> pd.DataFrame:
+        return self.problem.stars
+
+    @property
+    def converged(self) -> bool:
+        return not self.diagnostics.warning
+
+    def axes(self) -> tuple[dict[str, tuple[str, ...]], dict[str, list[Any]]]:
+        """Each variable's dimensions after chain and draw, and their labels."""
+        raise NotImplementedError
+
+    def check(self) -> None:
+        """Raise if a loaded file's parts do not belong together."""
+        raise NotImplementedError
+
+    def draws(self, name: str) -> np.ndarray:
+        """One variable with its chains end to end."""
+        values = self.posterior[name]
+        return values.reshape(-1, *values.shape[2:])
+
+    def scalars(self) -> dict[str, np.ndarray]:
+        """(chain, draw) for each parameter that is a number or one of a short list."""
+        dims, coords = self.axes()
+        result = {}
+        for name, values in self.posterior.items():
+            if values.ndim == 2:
+                result[name] = values
+            elif values.ndim == 3 and dims[name][0] in coords:
+                labels = coords[dims[name][0]]
+                result |= {f"{name}[{label}]": values[..., i] for i, label in enumerate(labels)}
+        return result
+
+    def summary(self) -> pd.DataFrame:
+        """Mean, sd and 95% HDI of each parameter."""
+        rows = {
+            name: (values.mean(), values.std(ddof=1), *map(float, hdi(values.ravel())))
+            for name, values in self.scalars().items()
+        }
+        table = pd.DataFrame.from_dict(rows, "index", columns=["mean", "sd", "hdi_lo", "hdi_hi"])
+        return self._warned(table)
+
+    def _warned(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table if self.converged else table.assign(warning=self.diagnostics.warning)
+
+    def to_bytes(self) -> bytes:
+        about = {
+            "settings": asdict(self.settings),
+            "diagnostics": asdict(self.diagnostics),
+            "versions": self.versions,
+        }
+        groups = {name: getattr(self, name) for name in fitfile.GROUPS}
+        contents = fitfile.Contents(self.kind, about, self.problem.recipe, self.stars, groups)
+        return fitfile.encode(contents, *self.axes())
+
+    def save(self, path: PathLike) -> None:
+        """Write a netCDF file. One that is already there is replaced whole or not at all."""
+        write_atomically(path, self.to_bytes())
+
+    def to_datatree(self) -> "xarray.DataTree":
+        """The fit as ArviZ takes it."""
+        import xarray
+
+        return xarray.load_datatree(io.BytesIO(self.to_bytes()), engine="h5netcdf")
+
+    def __str__(self) -> str:
+        warning = f"; {self.diagnostics.warning}" if not self.converged else ""
+        return f"{self.settings} ({len(self.stars):,} stars{warning})"
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self}>"

@@ -1,0 +1,126 @@
+"""The netCDF layout that every kind of fit shares. docs/reference.md describes it."""
+
+import importlib.metadata
+import io
+import json
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import h5py
+import numpy as np
+import pandas as pd
+
+from hband.bands import Band, Recipe
+from hband.errors import HbandError, reading
+from hband.io.files import File, check_unpacked
+
+FORMAT_VERSION = 1
+_LIBRARIES = ("hband", "pymc", "nutpie", "arviz-stats", "numpy", "scipy", "pandas")
+_STARS = "constant_data"
+# Each group's leading dimensions. A fit may leave a group empty.
+GROUPS = {"posterior": ("chain", "draw"), "sample_stats": ("chain", "draw"), "calibration": ()}
+
+
+@cache
+def versions() -> dict[str, str]:
+    return {name: importlib.metadata.version(name) for name in _LIBRARIES}
+
+
+@dataclass(frozen=True)
+class Contents:
+    kind: str
+    about: dict[str, Any]  # settings, diagnostics and versions, each stored as JSON
+    recipe: Recipe
+    stars: pd.DataFrame
+    groups: dict[str, dict[str, np.ndarray]]
+
+
+def encode(
+    contents: Contents, dims: dict[str, tuple[str, ...]], coords: dict[str, list[Any]]
+) -> bytes:
+    """`dims` names each posterior variable's axes after chain and draw; `coords` labels them."""
+    import h5netcdf
+
+    recipe = contents.recipe
+    bands = {band.name: band.limits for band in recipe.bands}
+    about = contents.about | {"recipe": {"resolving_power": recipe.resolving_power, "bands": bands}}
+    out = io.BytesIO()
+    with h5netcdf.File(out, "w", track_order=True) as file:
+        file.attrs.update({"hband_format": FORMAT_VERSION, "hband_kind": contents.kind})
+        file.attrs.update({name: json.dumps(value) for name, value in about.items()})
+        for name, variables in contents.groups.items():
+            if not variables:
+                continue
+            group = file.create_group(name)
+            for key, values in variables.items():
+                _put(group, key, (*GROUPS[name], *dims.get(key, ())), values)
+            for dim, size in [(key, value.size) for key, value in group.dimensions.items()]:
+                _put(group, dim, (dim,), np.asarray(coords.get(dim, range(size))))
+        group = file.create_group(_STARS)
+        for key, column in contents.stars.items():
+            _put(group, str(key), ("row",), column.to_numpy())
+    return out.getvalue()
+
+
+def _put(group: Any, name: str, dims: tuple[str, ...], values: np.ndarray) -> None:
+    for dim, size in zip(dims, values.shape, strict=True):
+        if dim not in group.dimensions:
+            group.dimensions[dim] = size
+    if values.dtype.kind in "OU":
+        group.create_variable(name, dims, h5py.string_dtype(), data=values.astype(object))
+        return
+    stored = values.astype(np.int8) if values.dtype == bool else values
+    if values.dtype == float and values.ndim > 1 and np.array_equal(values, values.astype("f4")):
+        stored = values.astype("f4")  # nothing is lost
+    options = {"compression": "gzip", "compression_opts": 1, "shuffle": True, "fletcher32": True}
+    variable = group.create_variable(name, dims, data=stored, chunks=stored.shape, **options)
+    if values.dtype == bool:
+        variable.attrs["dtype"] = "bool"  # xarray's convention
+
+
+def decode(file: File) -> Contents:
+    data = file.read()
+    if not data.startswith(b"\x89HDF"):
+        raise HbandError(f"{file.name} is not an hband fit: it is not a netCDF-4 file.")
+    with reading(file.name, "a fit (is it cut off?)"), h5py.File(io.BytesIO(data)) as source:
+        attrs = {k: v.decode() if isinstance(v, bytes) else v for k, v in source.attrs.items()}
+        if "hband_format" not in attrs:
+            raise HbandError(f"{file.name} is a netCDF file, but not a fit that hband saved.")
+        if (version := int(np.ravel(attrs["hband_format"])[0])) > FORMAT_VERSION:
+            raise HbandError(f"{file.name} has fit format {version}; upgrade hband to open it.")
+        about = {k: json.loads(v) for k, v in attrs.items() if not k.startswith(("hband_", "_"))}
+        groups = {
+            name: _variables(file.name, source, name) if name in source else {} for name in GROUPS
+        }
+        groups["posterior"] = {name: x.astype(float) for name, x in groups["posterior"].items()}
+        if not all(np.isfinite(values).all() for values in groups["posterior"].values()):
+            raise HbandError(f"{file.name} has missing values among its posterior draws.")
+        recipe = about.pop("recipe")
+        bands = tuple(Band(name, tuple(limits)) for name, limits in recipe["bands"].items())
+        return Contents(
+            attrs["hband_kind"],
+            about,
+            Recipe(bands, recipe["resolving_power"]),
+            pd.DataFrame(_variables(file.name, source, _STARS)),
+            groups,
+        )
+
+
+def _variables(name: str, source: h5py.File, group: str) -> dict[str, np.ndarray]:
+    # Links and external storage would let an uploaded file read others on the server.
+    links = [source.get(group, getlink=True)]
+    if isinstance(links[0], h5py.HardLink):
+        links += [source[group].get(key, getlink=True) for key in source[group]]
+    if not all(isinstance(link, h5py.HardLink) for link in links):
+        raise HbandError(f"{name} is an incomplete fit: its {group} is not in the file.")
+    found = {key: data for key, data in source[group].items() if not data.is_scale}
+    if any(data.external or data.is_virtual for data in found.values()):
+        raise HbandError(f"{name} is an incomplete fit: its {group} is not in the file.")
+    check_unpacked(name, sum(data.nbytes for data in found.values()))
+    return {key: _values(data) for key, data in found.items()}
+
+
+def _values(data: h5py.Dataset) -> np.ndarray:
+    values: np.ndarray = data.asstr()[()] if data.dtype == object else data[()]
+    return values.astype(bool) if "dtype" in data.attrs else values

@@ -1,0 +1,1 @@
+"""Results as people read them: figures, tables, equations, wording and the report."""

@@ -1,0 +1,92 @@
+"""Posterior densities, pairs and traces."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from hband.inference.posterior import hdi
+from hband.present.figures import theme
+from hband.present.figures.theme import Plot, Trace
+from hband.present.relations import symbol, unit_of
+from hband.present.rounding import interval, rounded
+from hband.relations.fit import Fit
+
+_PAIR_DRAWS = 400
+_TRACE_DRAWS = 500
+
+
+def _title(fit: Fit, name: str) -> str:
+    return f"{symbol(name)} ({unit})" if (unit := unit_of(fit.settings, name)) else symbol(name)
+
+
+def density(draws: np.ndarray, colour: str, name: str = "", **more: Any) -> Trace:
+    """A lightly smoothed histogram, scaled to a peak of 1."""
+    counts, edges = np.histogram(draws, 70, range=tuple(np.quantile(draws, [0.001, 0.995])))
+    kernel = np.hanning(11)
+    smooth = np.convolve(counts, kernel, "same") / np.convolve(np.ones(70), kernel, "same")
+    outline = theme.curve((edges[:-1] + edges[1:]) / 2, smooth / smooth.max(), colour, name)
+    return outline | {"fill": "tozeroy", "fillcolor": theme.tint(colour, 0.18)} | more
+
+
+def densities(fit: Fit, names: Sequence[str] | None = None, columns: int = 2) -> Plot:
+    scalars: Mapping[str, np.ndarray] = fit.scalars()
+    names = list(names or scalars)
+    layout = theme.panels([(_title(fit, name), "") for name in names], columns, row_height=200)
+    data, layout["annotations"] = [], []
+    for panel, name in enumerate(names):
+        draws, axes = scalars[name].ravel(), theme.on(panel)
+        lo, hi = map(float, hdi(draws))
+        data.append(density(draws, theme.BLUE, **axes))
+        data.append(theme.curve([lo, hi], [0.04, 0.04], theme.RED, width=6, **axes))
+        layout[axes["yaxis"].replace("y", "yaxis")] |= {"visible": False, "range": [0, 1.45]}
+        text = f"<b>{rounded(draws.mean(), draws.std())}</b><br>{interval(lo, hi, draws.std())}"
+        place = {
+            "xref": f"{axes['xaxis']} domain",
+            "yref": f"{axes['yaxis']} domain",
+            "x": 0.5,
+            "y": 1,
+        }
+        layout["annotations"].append({"text": text, "showarrow": False, "yanchor": "top", **place})
+    return Plot(data, layout, "Each parameter's posterior, with its mean; the bar is the 95% HDI.")
+
+
+def pairs(fit: Fit) -> Plot:
+    scalars = {name: fit.draws(name) for name, draws in fit.posterior.items() if draws.ndim == 2}
+    names, size = list(scalars), len(scalars) - 1
+    titles = [
+        (_title(fit, x) if row == size - 1 else "", _title(fit, y) if column == 0 else "")
+        for row, y in enumerate(names[1:])
+        for column, x in enumerate(names[:-1])
+    ]
+    layout, data = theme.panels(titles, size, row_height=170), []
+    step = max(fit.diagnostics.draws // _PAIR_DRAWS, 1)
+    marker = {"size": 3, "opacity": 0.45, "color": theme.BLUE}
+    for column, row in combinations(range(size + 1), 2):
+        x, y = (scalars[names[index]][::step] for index in (column, row))
+        trace = {"type": "scatter", "mode": "markers", "x": x, "y": y, "marker": marker}
+        data.append(
+            trace | {"showlegend": False, "hoverinfo": "skip"} | theme.on((row - 1) * size + column)
+        )
+    return Plot(
+        data,
+        layout,
+        "A tilted cloud of draws means that two parameters trade off against each other.",
+    )
+
+
+def traces(fit: Fit) -> Plot:
+    scalars = {name: draws for name, draws in fit.posterior.items() if draws.ndim == 2}
+    layout = theme.panels([("Draw", _title(fit, name)) for name in scalars], 2, row_height=190)
+    data = []
+    for panel, chains in enumerate(scalars.values()):
+        shown = np.arange(0, chains.shape[1], max(chains.shape[1] // _TRACE_DRAWS, 1))
+        for chain, (draws, colour) in enumerate(zip(chains, theme.PALETTE, strict=False), 1):
+            name = "" if panel else f"Chain {chain}"
+            data.append(
+                theme.curve(
+                    shown, draws[shown], colour, name, width=0.7, opacity=0.7, **theme.on(panel)
+                )
+            )
+    return Plot(data, layout, "Chains that have converged overlap as one even band, without drift.")

@@ -1,0 +1,163 @@
+"""A relation in words, in equations, and as the code that fits it again."""
+
+import shlex
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
+
+from hband.catalog.select import LABELS
+from hband.inference.nuts import Sampler
+from hband.present.rounding import interval, rounded, scatter
+from hband.relations.fit import Fit
+from hband.relations.settings import DEFAULT_PRIORS, PAPER_EDGES, UNITS, Relation
+
+_GREEK = {"sigma": "σ", "nu": "ν", "tau_m": "τm", "tau_a": "τa"}
+_PER_ANGSTROM = ("", "/Å", "/Å²", "/Å³", "/Å⁴", "/Å⁵")
+
+
+def symbol(name: str) -> str:
+    return _GREEK.get(name, name).replace("[", " [")
+
+
+def unit_of(relation: Relation, name: str) -> str:
+    degrees = dict(zip(relation.letters, map(sum, relation.powers), strict=True))
+    degree = (degrees | {"da": 1, "tau_a": 1}).get(name.partition("[")[0], 0)
+    return "" if name == "nu" else UNITS[relation.target] + _PER_ANGSTROM[degree]
+
+
+def parameter_table(fit: Fit) -> pd.DataFrame:
+    rows = [
+        (symbol(name), rounded(mean, sd), rounded(sd, sd), interval(lo, hi, sd), unit)
+        for name, mean, sd, lo, hi, *_ in fit.summary().itertuples()
+        for unit in [unit_of(fit.settings, name)]
+    ]
+    return pd.DataFrame(rows, columns=["Parameter", "Mean", "sd", "95% HDI", "Unit"])
+
+
+def score_texts(fit: Fit) -> dict[str, str]:
+    scores, checks, target = fit.scores, fit.diagnostics, fit.settings.target
+    return {
+        "CV rms": scatter(target, scores.cv_rms),
+        "SEE": scatter(target, scores.see),
+        "Clipped SEE": scatter(target, scores.see_clipped),
+        "Stars kept": f"{scores.n_clipped:,} of {scores.n:,}",
+        "BIC": f"{scores.bic:.1f}",
+        "Residual mean, sd": ", ".join(
+            scatter(target, value) for value in (scores.residual_mean, scores.residual_sd)
+        ),
+        "Teff kept": interval(*scores.teff_kept, 10),
+        "[Fe/H] kept": interval(*scores.feh_kept, 0.1),
+        "R-hat": f"{checks.r_hat_max:.3f}",
+        "ESS": f"{checks.ess_min:.0f}",
+        "Divergences": str(checks.divergences),
+    }
+
+
+def formula(fit: Fit) -> str:
+    """With the posterior means, as in `Teff = 5071 − 211.3 CO162`."""
+    relation, summary, parts = fit.settings, fit.summary(), []
+    for letter, powers in zip(relation.letters, relation.powers, strict=True):
+        mean, sd = summary.loc[letter, ["mean", "sd"]]
+        factors = [
+            x + " ²³⁴⁵"[n - 1].strip() for x, n in zip(relation.lines, powers, strict=True) if n
+        ]
+        # Coefficients of a curve cancel, so they need more digits than their errors suggest.
+        size = rounded(abs(mean), sd / 10 ** (relation.order - 1))
+        parts += ["−" if mean < 0 else "+", size, *factors]
+    groups = ", plus each group's offsets" if relation.group_edges else ""
+    return f"{LABELS[relation.target]} = {' '.join(parts).removeprefix('+ ')}{groups}"
+
+
+def results_text(fit: Fit) -> str:
+    scores = "\n".join(f"{name:<18} {text}" for name, text in score_texts(fit).items() if text)
+    table = parameter_table(fit).to_string(index=False)
+    text = f"{fit}; {fit.settings.cuts}\n{formula(fit)}\n\n{table}\n\n{scores}"
+    if fit.settings.group_edges:
+        from hband.relations.groups import differences, group_table
+
+        groups = group_table(fit).to_string(index=False, na_rep="")
+        text = "\n\n".join([text, groups, *map(str, differences(fit))])
+    return text
+
+
+def equations(relation: Relation) -> str:
+    """The model and its priors, in LaTeX."""
+    p, robust = relation.priors, relation.likelihood == "student"
+    y = r"T_\mathrm{eff}" if relation.target == "teff" else r"\mathrm{[Fe/H]}"
+    letters = ["m_0", *relation.letters[1:]]
+    terms = [
+        letter
+        + "".join(rf"\,{x}^{n}".removesuffix("^1") for x, n in zip("xz", powers, strict=False) if n)
+        for letter, powers in zip(letters, relation.powers, strict=True)
+    ]
+    mean = r"(m_0 + dm_g) + (a + da_g)\,x" if relation.group_edges else " + ".join(terms)
+    noise = r"\text{Student-}t(\nu, \mu, \sigma)" if robust else r"\text{Normal}(\mu, \sigma)"
+    rows = [rf"{y} &\sim {noise}", rf"\mu &= {mean}"]
+    for x, line in zip("xz", relation.lines, strict=False):
+        name = line.replace("_", r"\_")
+        rows.append(rf"{x} &= \text{{EW of {name}}}")
+    rows.append(rf"m_0 &\sim \text{{Normal}}({p.intercept_mean:g}, {p.intercept_sd:g})")
+    rows.append(
+        rf"{', '.join(letters[1:])} &\sim \text{{Normal}}({p.slope_mean:g}, {p.slope_sd:g})"
+    )
+    if relation.group_edges:
+        rows += [rf"d{x}_g &\sim \text{{Normal}}(0, \tau_{x})" for x in "ma"]
+        rows.append(rf"\tau_m, \tau_a &\sim \text{{HalfCauchy}}({p.group_scale:g})")
+    rows.append(rf"\sigma &\sim \text{{HalfCauchy}}({p.sigma_scale:g})")
+    rows += [rf"\nu &\sim \text{{Gamma}}({p.nu_shape:g}, {p.nu_rate:g})"] * robust
+    return r"\begin{aligned}" + r" \\ ".join(rows) + r"\end{aligned}"
+
+
+def keywords(settings: Any) -> dict[str, Any]:
+    """The arguments of `hband.fit` that give these settings, without those left at default."""
+
+    def changed(now: object, default: object) -> dict[str, Any]:
+        return {name: x for name, x in vars(now).items() if x != getattr(default, name)}
+
+    cuts = {name: value for name, value in asdict(settings.cuts).items() if value}
+    if not isinstance(settings, Relation):
+        return {"joint": True, "lines": list(settings.lines), **cuts, "seed": settings.seed}
+    optional = {
+        "by_metallicity": bool(settings.group_edges),
+        "group_edges": settings.group_edges != PAPER_EDGES and settings.group_edges,
+        "likelihood": settings.likelihood != "student" and settings.likelihood,
+        "priors": changed(settings.priors, DEFAULT_PRIORS[settings.target]),
+    }
+    return (
+        {"target": settings.target, "lines": list(settings.lines), "order": settings.order}
+        | cuts
+        | {name: value for name, value in optional.items() if value}
+        | changed(settings.sampler, Sampler())
+        | {"seed": settings.sampler.seed}
+    )
+
+
+def options(arguments: dict[str, Any]) -> list[str]:
+    """Keyword arguments as the words of a command line."""
+    words = []
+    for name, value in arguments.items():
+        option = "--" + name.replace("_", "-")
+        if name in ("sources", "exclude"):
+            words += [f"{option.removesuffix('s')}={each}" for each in value]
+        elif name == "priors":
+            words += [f"--prior={prior}={number}" for prior, number in value.items()]
+        elif name.startswith("column:"):
+            words.append(f"--column={name[7:]}={value}")
+        elif isinstance(value, tuple):
+            words += [option, *(f"{number:.12g}" for number in value)]
+        else:
+            words += [option] + [",".join(value) if name == "lines" else str(value)] * (
+                value is not True
+            )
+    return words
+
+
+def reproduce(settings: Any, catalog: str, answers: dict[str, str]) -> tuple[str, str]:
+    """A shell command and Python lines. `answers` are those that the catalog was read with."""
+    arguments = keywords(settings)
+    command = shlex.join(["hband", "fit", catalog, *options(arguments | answers), "-o", "fit.nc"])
+    reading = "".join(f", {key.removeprefix('column:')}={x!r}" for key, x in answers.items())
+    listed = "".join(f"    {name}={value!r},\n" for name, value in arguments.items())
+    python = f"import hband\n\ncatalog = hband.read_catalog({catalog!r}{reading})\n"
+    return command, python + f"fit = hband.fit(\n    catalog,\n{listed})\nprint(fit.summary())"

@@ -1,0 +1,189 @@
+"""Run every analysis of the paper on a catalog, and set out the results in order."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+import pandas as pd
+
+from hband.catalog.read import lines_in
+from hband.catalog.select import LABELS, Cuts
+from hband.errors import HbandError
+from hband.fitting import ready_made, solve
+from hband.inference.nuts import Sampler
+from hband.inference.progress import Progress, stage
+from hband.present import relations as describe
+from hband.present.figures import catalog as catalog_plots
+from hband.present.figures import groups as group_plots
+from hband.present.figures import posterior, precision
+from hband.present.figures import relation as relation_plots
+from hband.present.figures.theme import Plot
+from hband.relations import compare, groups, paper
+from hband.relations.fit import Fit
+from hband.relations.overlay import Published
+from hband.relations.precision import DEFAULT_SPLIT, best_lines, precision_curve
+from hband.relations.settings import PAPER_EDGES, PAPER_TEFF_LIMIT, Relation, relation_problem
+
+_USUAL_FITS = 61  # for the progress bar
+
+
+@dataclass(frozen=True)
+class Plan:
+    cuts: Cuts = Cuts()
+    sampler: Sampler = Sampler()
+    likelihood: str = "student"
+    group_edges: tuple[float, ...] = PAPER_EDGES
+    overlays: tuple[Published, ...] = ()
+    where_it_holds: bool = False
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int = 2
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # of its files
+    frame: pd.DataFrame
+
+
+Block = Heading | Table | Plot | str
+
+
+@dataclass
+class Analysis:
+    catalog: pd.DataFrame
+    plan: Plan
+    progress: Progress
+    blocks: list[Block] = field(default_factory=list)
+    fits: dict[Relation, Fit] = field(default_factory=dict)
+
+    def run(self) -> None:
+        self._trends()
+        for target in (name for name in paper.LINES if name in self.catalog):
+            self._target(target)
+        if not self.fits:
+            reasons = [block for block in self.blocks if str(block).startswith("Not done")]
+            raise HbandError(
+                f"Nothing can be fitted. {(reasons or ['It needs EWs and Teff or [Fe/H].'])[0]}"
+            )
+        for overlay in self.plan.overlays:
+            with self._section(f"A published relation for {overlay.lines[0]}"):
+                fit = self.fit(self.relation(overlay.target, overlay.lines[0]))
+                curve = {"Published": overlay.at(relation_plots.track(fit))}
+                self.add(f"Its coefficients, from m0 on: {overlay}.")
+                self.add(
+                    relation_plots.relation(fit, curve),
+                    relation_plots.overlay_difference(fit, curve),
+                )
+
+    def add(self, *blocks: Block) -> None:
+        self.blocks += blocks
+
+    def relation(self, target: str, line: str) -> Relation:
+        plan = self.plan
+        cuts = (
+            paper.where_it_holds(plan.cuts, target, self.catalog)
+            if plan.where_it_holds
+            else plan.cuts
+        )
+        return replace(
+            paper.single_line(target, line),
+            cuts=cuts,
+            sampler=plan.sampler,
+            likelihood=plan.likelihood,
+        )
+
+    def fit(self, relation: Relation) -> Fit:
+        if relation not in self.fits:
+            problem, done = (
+                relation_problem(self.catalog, relation),
+                min(len(self.fits), _USUAL_FITS - 1),
+            )
+            self.progress(done / _USUAL_FITS)
+            step = stage(self.progress, done / _USUAL_FITS, (done + 1) / _USUAL_FITS)
+            self.fits[relation] = ready_made(problem) or solve(problem, step)
+        return self.fits[relation]
+
+    @contextmanager
+    def _section(self, title: str = "", level: int = 2) -> Iterator[None]:
+        """What this catalog cannot support is said, and the report goes on."""
+        self.blocks += [Heading(title, level)] if title else []
+        try:
+            yield
+        except HbandError as error:
+            self.add(f"Not done: {error}")
+
+    def _trends(self) -> None:
+        stars, lines = self.catalog[self.plan.cuts.keeps(self.catalog)], lines_in(self.catalog)
+        self.add(
+            Heading("EWs against stellar parameters"), f"{len(stars):,} stars; {self.plan.cuts}."
+        )
+        for name in (name for name in LABELS if name in stars and lines):
+            colour = "feh" if name == "teff" else "teff"
+            self.add(catalog_plots.all_lines(stars, lines, name, colour))
+
+    def _target(self, target: str) -> None:
+        label, fits = LABELS[target], []
+        self.add(Heading(f"{label}: all lines"))
+        for line in lines_in(self.catalog):
+            with self._section():
+                fits.append(self.fit(self.relation(target, line)))
+        if not fits:
+            return
+        table = compare.line_table(fits)
+        self.add(
+            f"Stars: {fits[0].settings.cuts}. {compare.UNLIKE_STARS}",
+            Table(f"{target}-lines", table),
+        )
+        self.add(Heading(f"{label}: precision curves"))
+        for one_star in (False, True):
+            curves = [precision_curve(fit, one_star=one_star) for fit in fits]
+            self.add(precision.precision(curves, target, DEFAULT_SPLIT[target], one_star))
+            self.add(best_lines(curves, target, DEFAULT_SPLIT[target]))
+        fitted = list(table["Line"])
+        chosen = [line for line in paper.LINES[target] if line in fitted] or fitted[:1]
+        for line in chosen:
+            self._one_line(self.relation(target, line))
+        with self._section(f"{label}: pairs of lines"):
+            pairs, verdict = compare.search_pairs(self.catalog, fits[0].settings)
+            self.add(verdict, Table(f"{target}-pairs", pairs))
+        for line in chosen if target == "teff" else ():
+            with self._section(f"Teff from {line} by metallicity"):
+                self._by_metallicity(self.relation(target, line))
+
+    def _one_line(self, relation: Relation) -> None:
+        fit, name = self.fit(relation), f"{relation.target}-{relation.lines[0]}"
+        scores = pd.DataFrame([describe.score_texts(fit)])
+        self.add(Heading(str(relation)), f"{fit}: {describe.formula(fit)}.")
+        self.add(relation_plots.relation(fit), Table(f"{name}-scores", scores))
+        self.add(Table(f"{name}-parameters", describe.parameter_table(fit)))
+        self.add(posterior.densities(fit), posterior.pairs(fit), posterior.traces(fit))
+        self.add(relation_plots.residuals(fit), relation_plots.predicted_against_catalog(fit))
+        self.add(
+            "Stars beyond 2 SEE, which stay in the fit:", Table(f"{name}-outliers", fit.outliers())
+        )
+        with self._section("Orders", 3):
+            self._orders(relation, f"{name}-orders")
+        if relation.target == "feh":
+            with self._section(f"Orders, for [Fe/H] ≤ {paper.METAL_POOR_LIMIT}", 3):
+                poor = replace(relation, cuts=relation.cuts.within(paper.METAL_POOR))
+                self._orders(poor, f"{name}-orders-metal-poor")
+
+    def _orders(self, relation: Relation, name: str) -> None:
+        fits = [self.fit(replace(relation, order=order)) for order in (1, 2, 3)]
+        table, verdict = compare.compare_orders(fits)
+        self.add(verdict, relation_plots.orders(fits), Table(name, table))
+
+    def _by_metallicity(self, relation: Relation) -> None:
+        cuts = relation.cuts.within(paper.up_to(PAPER_TEFF_LIMIT))
+        fit = self.fit(replace(relation, cuts=cuts, group_edges=self.plan.group_edges))
+        self.add(f"{fit}; {cuts}.", relation_plots.relation(fit))
+        self.add(Table(f"teff-{relation.lines[0]}-groups", groups.group_table(fit)))
+        for gap in groups.differences(fit):
+            self.add(str(gap), group_plots.difference(gap))
+        self.add(group_plots.offsets(fit), group_plots.group_residuals(fit))
+        if sum(bool(other.group_edges) for other in self.fits) == 1:
+            self.add(group_plots.diagram(fit.settings))

@@ -1,0 +1,116 @@
+"""An analysis as files: one offline HTML page, its tables, its fits and its settings."""
+
+import io
+import json
+import shlex
+import zipfile
+from dataclasses import asdict
+from pathlib import Path
+
+import jinja2
+import pandas as pd
+import plotly.io
+import plotly.offline
+
+from hband.errors import HbandError
+from hband.fitting import ready_made_name
+from hband.inference.progress import Progress
+from hband.io import fitfile
+from hband.io.files import PathLike, write_atomically
+from hband.io.tables.write import SUFFIXES, table_bytes
+from hband.present import relations as describe
+from hband.present.figures.theme import Plot
+from hband.present.report.analysis import Analysis, Plan, Table
+from hband.relations import paper
+
+_MANIFEST = "settings.json"
+
+
+def report_files(
+    catalog: pd.DataFrame, name: str, answers: dict[str, str], plan: Plan, progress: Progress
+) -> dict[str, bytes]:
+    """Each file's content, by its path within the report. `answers` are how `name` was read."""
+    analysis = Analysis(catalog, plan, progress)
+    analysis.run()
+    files = {f"fits/{ready_made_name(x.problem)}": x.to_bytes() for x in analysis.fits.values()}
+    for table in (block for block in analysis.blocks if isinstance(block, Table)):
+        for kind in ("CSV", "LaTeX"):
+            files[f"tables/{table.name}{SUFFIXES[kind][0]}"] = table_bytes(table.frame, kind)
+    about = {
+        "command": _command(name, answers, plan),
+        "settings": asdict(plan),
+        "versions": fitfile.versions(),
+    }
+    template = jinja2.Template(
+        Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True
+    )
+    files["report.html"] = template.render(
+        name=name,
+        blocks=[(type(block).__name__, block) for block in analysis.blocks],
+        unconverged=[fit for fit in analysis.fits.values() if not fit.converged],
+        about=about,
+        settings=json.dumps(about["settings"] | about["versions"], ensure_ascii=False),  # type: ignore[operator]
+        credits=paper.CREDITS,
+        plotly_js=plotly.offline.get_plotlyjs(),
+        as_json=_plot_json,
+    ).encode()
+    return files | {_MANIFEST: json.dumps(about | {"files": sorted(files)}, indent=2).encode()}
+
+
+def _plot_json(plot: Plot) -> str:
+    """Plotly writes < as an escape, so no star's name can end the script that holds it."""
+    return str(plotly.io.to_json(plot.figure, validate=False))
+
+
+def _command(name: str, answers: dict[str, str], plan: Plan) -> str:
+    arguments = {key: value for key, value in asdict(plan.cuts).items() if value}
+    arguments |= asdict(plan.sampler) | {
+        "likelihood": plan.likelihood,
+        "group_edges": plan.group_edges,
+    }
+    words = describe.options(arguments | answers) + ["--where-it-holds"] * plan.where_it_holds
+    words += [f"--overlay={overlay}" for overlay in plan.overlays]
+    return shlex.join(["hband", "report", name, *words, "-o", "report"])
+
+
+def report_zip(
+    catalog: pd.DataFrame, name: str, answers: dict[str, str], plan: Plan, progress: Progress
+) -> bytes:
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for path, content in report_files(catalog, name, answers, plan, progress).items():
+            archive.writestr(f"report/{path}", content)
+    return out.getvalue()
+
+
+def check_folder(folder: PathLike) -> set[str]:
+    """The files of an earlier report there. A user's own files of our names are refused."""
+    root = Path(folder)
+    if root.exists() and not root.is_dir():
+        raise HbandError(f"{folder} is a file; a report needs a folder.")
+    try:
+        return set(json.loads((root / _MANIFEST).read_bytes())["files"])
+    except (OSError, ValueError, KeyError, TypeError):
+        if any((root / name).exists() for name in (_MANIFEST, "report.html", "tables", "fits")):
+            raise HbandError(
+                f"{folder} has files that a report would replace; give a new folder."
+            ) from None
+        return set()
+
+
+def write_folder(files: dict[str, bytes], folder: PathLike) -> None:
+    """Tables of an earlier report go, so that none can pass for this one's. Its fits stay."""
+    root, earlier = Path(folder), check_folder(folder)
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        # The manifest comes first, so that an interrupted report can be run again.
+        write_atomically(root / _MANIFEST, files[_MANIFEST])
+        for part in ("tables", "fits"):
+            (root / part).mkdir(exist_ok=True)
+        for path in (root / "tables").iterdir():
+            if f"tables/{path.name}" in earlier - set(files):
+                path.unlink()
+    except OSError as error:
+        raise HbandError(f"{folder} cannot be written: {error.strerror}.") from error
+    for name, content in files.items():
+        write_atomically(root / name, content)

@@ -1,1 +1,0 @@
-"""Running PyMC models fast, and what to make of their draws. PyMC is imported only to compile."""

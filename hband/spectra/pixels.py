@@ -1,0 +1,137 @@
+"""Good pixels as sorted wavelength pixels with independent noise, and their smoothing."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from hband.errors import HbandError
+from hband.spectra.spectrum import Spectrum, air_to_vacuum
+
+LIGHT_SPEED = 299_792.458  # km/s
+_FWHM_PER_SIGMA = 2.354820045
+# Finer pixels are merged: this is a ninth of a resolution element at R = 1200.
+_PIXEL_WIDTH = 1.5  # angstrom
+
+
+@dataclass(frozen=True)
+class Pixels:
+    """Pixel `i` spans `lo[i]` to `hi[i]` (vacuum, angstrom), of which `covered[i]` holds data."""
+
+    centre: np.ndarray
+    lo: np.ndarray
+    hi: np.ndarray
+    covered: np.ndarray
+    flux: np.ndarray
+    variance: np.ndarray
+    noise_estimated: bool = False
+
+    def at_rest(self, rv: float) -> "Pixels":
+        k = 1 / (1 + rv / LIGHT_SPEED)
+        return replace(
+            self, centre=self.centre * k, lo=self.lo * k, hi=self.hi * k, covered=self.covered * k
+        )
+
+    def coverage(self, lo: np.ndarray, hi: np.ndarray) -> np.ndarray:
+        """The fraction of each window that holds data."""
+        edges = np.column_stack([self.lo, self.hi]).ravel()
+        total = np.column_stack([np.zeros_like(self.covered), self.covered]).cumsum()
+        return np.asarray((np.interp(hi, edges, total) - np.interp(lo, edges, total)) / (hi - lo))
+
+
+def good_pixels(spectrum: Spectrum, lo: float, hi: float) -> Pixels:
+    """The spectrum between two wavelengths, with its flux scaled to about 1."""
+    keep = np.flatnonzero((spectrum.wavelength > lo) & (spectrum.wavelength < hi))
+    if keep.size < 8:
+        raise HbandError(f"{spectrum.label} does not cover the bands ({lo:.0f}-{hi:.0f} Å).")
+    steps = np.diff(spectrum.wavelength[keep])
+    if np.mean(steps[1:] * steps[:-1] <= 0) > 0.2:  # shuffled rows, not orders end to end
+        keep = keep[np.argsort(spectrum.wavelength[keep], kind="stable")]
+    wavelength, flux = spectrum.wavelength[keep], spectrum.flux[keep]
+    if spectrum.medium == "air":
+        wavelength = air_to_vacuum(wavelength)
+    pitch = _pitch(wavelength)
+
+    good = np.isfinite(flux) & (flux != 0) & (flux != -999) & (flux != -9999)
+    error = None if spectrum.error is None else spectrum.error[keep]
+    if error is not None and np.isfinite(error[good]).any():
+        good &= ~np.isinf(error)
+    level = np.median(flux[good][:: 1 + keep.size // 500]) if good.sum() >= 8 else 0
+    if not level > 0:
+        raise HbandError(f"{spectrum.label} has no positive flux over the bands.")
+    # Pipelines mark dead pixels with absurd values as well as with NaN.
+    good &= np.abs(flux) < 1e6 * level
+    if error is not None:
+        good &= ~(error > 1e6 * level)
+    if good.sum() < 8:
+        raise HbandError(f"{spectrum.label} has errors far larger than its flux over the bands.")
+    wavelength, flux, pitch = wavelength[good], flux[good] / level, pitch[good]
+    given = np.zeros(0, bool) if error is None else error[good] > 0
+    if error is not None and given.sum() > flux.size / 2:
+        error = error[good] / level
+        error = error if given.all() else np.where(given, error, np.median(error[given]))
+        estimated = False
+    else:
+        error, estimated = np.full(flux.size, _estimate_noise(flux)), True
+
+    order = np.argsort(wavelength, kind="stable")
+    return _merge(wavelength[order], pitch[order], flux[order], error[order] ** 2, estimated)
+
+
+def _pitch(wavelength: np.ndarray) -> np.ndarray:
+    """Each pixel's width, from its neighbours in the file; a jump on one side is ignored."""
+    steps = np.abs(np.diff(wavelength))
+    steps = np.concatenate([steps[1::-1], steps, steps[:-3:-1]])
+    wider = np.maximum(steps[:-1], steps[1:])
+    return np.asarray(np.minimum(wider[:-2], wider[2:]))
+
+
+def _estimate_noise(flux: np.ndarray) -> float:
+    """DER_SNR (Stoehr et al. 2008, ASPC 394, 505). Unresolved lines make it too high."""
+    return float(0.6052697 * np.median(np.abs(2 * flux[2:-2] - flux[:-4] - flux[4:])))
+
+
+def _merge(
+    wavelength: np.ndarray,
+    pitch: np.ndarray,
+    flux: np.ndarray,
+    variance: np.ndarray,
+    estimated: bool,
+) -> Pixels:
+    # Neighbours meet halfway, which also shares out overlapping orders; at a gap they stop short.
+    half = np.diff(wavelength) / 2
+    gap = half > 0.75 * np.maximum(pitch[:-1], pitch[1:])
+    lo = wavelength - np.append(pitch[0] / 2, np.where(gap, pitch[1:] / 2, half))
+    hi = wavelength + np.append(np.where(gap, pitch[:-1] / 2, half), pitch[-1] / 2)
+    width = np.maximum(hi - lo, 1e-9)
+    starts = np.flatnonzero(np.diff(wavelength // _PIXEL_WIDTH, prepend=-1))
+    covered = np.add.reduceat(width, starts)
+    return Pixels(
+        centre=np.add.reduceat(width * wavelength, starts) / covered,
+        lo=lo[starts],
+        hi=hi[np.append(starts[1:], 0) - 1],
+        covered=covered,
+        flux=np.add.reduceat(width * flux, starts) / covered,
+        variance=np.add.reduceat(width**2 * variance, starts) / covered**2,
+        noise_estimated=estimated,
+    )
+
+
+def smoothing(pixels: Pixels, own: float, target: float) -> Any:
+    """The matrix that takes flux at resolving power `own` to `target`, skipping gaps.
+
+    The kernel is the Gaussian whose width, added in quadrature to the spectrum's, gives `target`.
+    """
+    from scipy import sparse  # a fifth of a second that a typed look-up can do without
+
+    size = pixels.centre.size
+    if own <= target:
+        return sparse.eye_array(size, format="csr")
+    sigma = pixels.centre * np.sqrt(target**-2 - own**-2) / _FWHM_PER_SIGMA
+    first = np.searchsorted(pixels.centre, pixels.centre - 3.7 * sigma)
+    taps = int(np.max(np.searchsorted(pixels.centre, pixels.centre + 3.7 * sigma, "right") - first))
+    index = np.minimum(first, size - taps)[:, None] + np.arange(taps)
+    distance = (pixels.centre[index] - pixels.centre[:, None]) / sigma[:, None]
+    weight = np.exp(-0.5 * np.minimum(distance * distance, 200)) * pixels.covered[index]
+    weight /= weight.sum(axis=1, keepdims=True)
+    return sparse.csr_array((weight.ravel(), index.ravel(), np.arange(size + 1) * taps))
