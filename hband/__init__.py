@@ -4,26 +4,37 @@ Names are imported when first used, so that a command loads only what it needs.
 """
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hband.api import estimate as estimate
+    from hband.api import fit as fit
+    from hband.api import load_fit as load_fit
+    from hband.api import measure as measure
+    from hband.catalog.read import read_catalog as read_catalog
+    from hband.errors import HbandError as HbandError
+    from hband.errors import HbandWarning as HbandWarning
+    from hband.joint.fit import JointFit as JointFit
+    from hband.relations.fit import Fit as Fit
+    from hband.samples import sample_catalog as sample_catalog
+    from hband.spectra.read import read_spectrum as read_spectrum
+    from hband.spectra.spectrum import Spectrum as Spectrum
 
 _HOMES = {
+    **dict.fromkeys(("estimate", "fit", "load_fit", "measure"), "hband.api"),
+    **dict.fromkeys(("HbandError", "HbandWarning"), "hband.errors"),
     "Fit": "hband.relations.fit",
-    "HbandError": "hband.errors",
     "JointFit": "hband.joint.fit",
     "Spectrum": "hband.spectra.spectrum",
-    "estimate": "hband.estimating",
-    "fit": "hband.fitting",
-    "load_fit": "hband.fitting",
-    "measure": "hband.measuring",
     "read_catalog": "hband.catalog.read",
     "read_spectrum": "hband.spectra.read",
     "sample_catalog": "hband.samples",
 }
 __all__ = list(_HOMES)
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'hband' has no attribute {name!r}")
     return getattr(importlib.import_module(_HOMES[name]), name)

@@ -20,10 +20,26 @@ ARCTURUS = "HD124897"
 BENCHMARKS = {ARCTURUS: "Arcturus (HD 124897)", "HD122563": "HD 122563"}
 
 
-@cache
 def sample_catalog() -> pd.DataFrame:
-    """The 458 real giants that ship with hband. Copy it before changing it."""
-    return read_catalog(CATALOG)
+    """The 458 real giants that ship with hband, as a table of your own to change.
+
+    Returns:
+        One row a star: `teff` (K), `feh` and `logg` (dex), and EWs with errors (angstrom).
+
+    Example:
+        >>> cool = hband.sample_catalog().query("teff < 4000")
+    """
+    return _catalog(CATALOG).copy()
+
+
+def not_giants() -> pd.DataFrame:
+    """Real dwarfs, carbon stars and warm stars."""
+    return _catalog(OTHERS).copy()
+
+
+@cache
+def _catalog(path: Path) -> pd.DataFrame:
+    return read_catalog(path)
 
 
 @cache

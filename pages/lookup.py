@@ -1,10 +1,11 @@
 import streamlit as st
 
+from hband.api import estimate, read_input
 from hband.bands import BANDS
+from hband.catalog.stars import with_known
 from hband.dashboard import frame
 from hband.dashboard.views import star as star_views
 from hband.dashboard.widgets import KEEP
-from hband.estimating import as_stars, estimate
 
 frame.heading(
     "Look up a star", "Teff and [Fe/H] of a cool giant, from whichever H-band lines it has."
@@ -43,5 +44,5 @@ with answer:
     elif (
         star := star_views.many_stars(stars, fit, known) if mode == "Upload" else stars
     ) is not None:
-        star = as_stars(star, fit, **known)
+        star = with_known(read_input(star, fit), **known)
         star_views.one_star(estimate(star, fit), star, fit, below)

@@ -2,13 +2,13 @@ import re
 
 import streamlit as st
 
+from hband.catalog.stars import parse_value
 from hband.dashboard import frame
 from hband.dashboard.jobs import background
 from hband.dashboard.text import escaped
 from hband.dashboard.views import fit as fit_views
 from hband.dashboard.views import fit_controls, selection
 from hband.dashboard.widgets import KEEP, download_table, show, table, tabs
-from hband.estimating import parse_value
 from hband.present import relations as describe
 from hband.present.figures import groups as plots
 from hband.present.figures import posterior, relation

@@ -14,10 +14,10 @@ import pandas as pd
 
 import hband
 from hband import cli, samples
+from hband.api import ready_made_name, solve
 from hband.bands import BANDS
 from hband.catalog.read import lines_in
 from hband.dashboard.lessons import simulations as lessons
-from hband.fitting import ready_made_name, solve
 from hband.relations import paper
 from hband.relations.settings import Relation, relation_problem
 from hband.spectra import velocity

@@ -12,7 +12,7 @@ import pytest
 import xarray
 
 import hband
-from hband.estimating import RESULTS
+from hband.inference.results import RESULTS
 from hband.io import fitfile
 from hband.io.files import File
 

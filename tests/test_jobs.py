@@ -5,8 +5,8 @@ from functools import partial
 import pytest
 
 import hband
+from hband.api import solve
 from hband.dashboard.jobs.queue import Lane
-from hband.fitting import solve
 from hband.inference.nuts import Sampler
 from hband.joint.settings import Joint, joint_problem
 from hband.relations.settings import Relation, relation_problem

@@ -12,9 +12,10 @@ from scipy import spatial, stats
 
 import hband
 from hband import samples
+from hband.api import default_calibration
 from hband.bands import BANDS
-from hband.estimating import RESULTS, Rows
-from hband.fitting import default_calibration
+from hband.catalog.stars import Rows
+from hband.inference.results import RESULTS
 from hband.joint.invert import invert
 from hband.joint.star import detail, error_budget
 from hband.present.figures.lookup import posterior_map
@@ -94,7 +95,10 @@ def test_held_out_clusters(giants):
 
 def test_the_fast_likelihood_is_scipys_student_t(giants):
     fit = default_calibration()
-    grid, (star, *_) = fit.grid, Rows(giants[100:101], fit).stars(slice(1))
+    grid, (star, *_) = (
+        fit.grid,
+        Rows(giants[100:101], fit.settings.lines, fit.problem.recipe).stars(slice(1)),
+    )
     has = np.isfinite(star.ews[0])
     log_weight = np.log(grid.prior)
     for kind, node in np.ndindex(log_weight.shape):
@@ -130,7 +134,7 @@ def test_less_information_widens_and_more_narrows():
 
 def test_the_drawn_regions_hold_their_probability():
     fit = default_calibration()
-    star = detail(fit, Rows(arcturus(), fit).stars(slice(1))[0])
+    star = detail(fit, Rows(arcturus(), fit.settings.lines, fit.problem.recipe).stars(slice(1))[0])
     cells = np.stack(np.meshgrid(star.teff / 1000, star.feh), axis=-1)
     for region, share in zip(posterior_map(fit, star).data[1:], (0.95, 0.68), strict=True):
         outline = spatial.Delaunay(np.column_stack([region["x"] / 1000, region["y"]]))
@@ -141,7 +145,9 @@ def test_the_drawn_regions_hold_their_probability():
 @pytest.mark.parametrize(("error", "least", "most"), [(0.0, 0, 0), (0.8, 30, 99)])
 def test_ew_errors_take_their_share_of_the_budget(error, least, most):
     fit, star = default_calibration(), arcturus(**{f"{line}_err": error for line in BANDS})
-    budget = error_budget(fit, Rows(star, fit).stars(slice(1))[0])
+    budget = error_budget(
+        fit, Rows(star, fit.settings.lines, fit.problem.recipe).stars(slice(1))[0]
+    )
     assert least <= int(budget.loc["EW errors", "[Fe/H]"].rstrip("%")) <= most
 
 

@@ -265,7 +265,7 @@ def test_what_cannot_be_fitted_is_refused(change, options, cause):
 
 
 def test_a_ready_made_fit_is_what_a_refit_gives(giants):
-    from hband.fitting import ready_made, solve
+    from hband.api import ready_made, solve
     from hband.relations.settings import relation_problem
 
     problem = relation_problem(giants, paper.single_line("teff", "CO162"))

@@ -1,20 +1,24 @@
 """From a table file, or a DataFrame, to a catalog with hband's column names and units."""
 
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from hband.bands import BANDS, LIMIT_COLUMNS, Band, Recipe
+from hband.bands import BANDS, Recipe
 from hband.catalog import units
+from hband.catalog.band_table import read_bands
 from hband.catalog.columns import TEXT_ROLES, numeric_roles, recognise, role_of
-from hband.errors import HbandError
+from hband.errors import HbandError, HbandWarning
 from hband.io.files import File, PathLike
-from hband.io.tables.raw import RawTable, as_numbers, as_text, as_written, split_unit
+from hband.io.tables.raw import RawTable, as_numbers, as_text, as_written
 from hband.io.tables.read import has_wanted_column, read_table
 
+ON_TABLES = ("column", "ew_unit", "ew_sign", "teff_unit", "sheet")
+ON_SPECTRA = ("resolving_power", "medium", "rv", "wavelength_unit")
 _SENTINELS = (-99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -9999.9, -9999.99, -99999, 99999)
 _SUMMARY_ROW = r"(?i)((grand )?totals?|sum|mean|average|avg|median|std|stdev|min|max|count):?"
 
@@ -43,14 +47,40 @@ class Reading:
 def read_catalog(
     source: File | PathLike, *, bands: File | PathLike | None = None, **answers: str
 ) -> pd.DataFrame:
-    """Read an EW catalog. Keywords settle what a `Question` asks, such as `ew_unit="mA"`.
+    """Read a catalog of equivalent widths (EWs), in any of the formats of docs/inputs.md.
 
-    A column is chosen with its role, as in `teff="Teff_spec"`. `bands` is the band table
-    of EWs that were not measured over the standard bands.
+    Args:
+        source: The file.
+        bands: The band table of EWs that were not measured over the standard bands.
+        **answers: What settles an ambiguous file: `ew_unit` ("A", "mA" or "nm"), `ew_sign`,
+            `teff_unit`, `sheet`, or a column by its role, as in `teff="Teff_spec"`.
+
+    Returns:
+        A table with hband's column names: Teff in K, EWs in angstrom with absorption positive.
+
+    Example:
+        >>> catalog = hband.read_catalog("sample_data/giants.csv")
     """
-    settings = ("ew_unit", "ew_sign", "teff_unit", "sheet")
-    keyed = {key if key in settings else f"column:{key}": value for key, value in answers.items()}
-    return read_file(source, keyed, None if bands is None else read_bands(bands)).catalog
+    settled = as_answers(answers)
+    warn_unused(settled, ON_SPECTRA, "a catalog")
+    return read_file(source, settled, None if bands is None else read_bands(bands)).catalog
+
+
+def as_answers(keywords: Mapping[str, object]) -> dict[str, str]:
+    """Keyword arguments under the keys that a `Question` has. Any other name is a column's role."""
+    settings = (*ON_TABLES, *ON_SPECTRA)
+    return {
+        key if key in settings or key.startswith("column:") else f"column:{key}": str(value)
+        for key, value in keywords.items()
+        if value is not None
+    }
+
+
+def warn_unused(answers: Mapping[str, str], kinds: Sequence[str], subject: str) -> None:
+    """Name the answers of these kinds, which `subject` has no use for."""
+    if unused := [key for key in answers if key.partition(":")[0] in kinds]:
+        names = ", ".join(key.replace("_", " ").replace(":", " ") for key in unused)
+        warnings.warn(f"Not used for {subject}: {names}.", HbandWarning, stacklevel=2)
 
 
 def read_file(
@@ -92,17 +122,17 @@ def interpret(
     recipe: Recipe | None = None,
     more_lines: Sequence[str] = (),
     *,
-    doubt: bool = True,
+    from_file: bool = True,
 ) -> Reading:
     """Give a table hband's names and units. `recipe` declares how its EWs were measured.
 
-    With `doubt`, values that look like other units are questioned.
+    In a table `from_file`, values that look like other units are questioned.
     """
     frame = table.frame
     lines = tuple(dict.fromkeys([*lines_defined(frame), *more_lines]))
     headers = recognise(table.name, list(frame), lines, answers)
     summaries = []
-    if doubt and "star" in headers:
+    if from_file and "star" in headers:
         last = as_text(frame[headers["star"]].tail(10))
         summaries = list(last[last.str.fullmatch(_SUMMARY_ROW)].index)
         frame = frame.drop(summaries) if summaries else frame
@@ -113,8 +143,12 @@ def interpret(
         for role in numeric
         if role.removesuffix("_err") in lines
     }
-    if not doubt:
-        declared = {role: unit for role, unit in declared.items() if unit}
+    if not declared:
+        warn_unused(answers, ("ew_unit", "ew_sign"), f"{table.name}, which has no EWs")
+    if "teff" not in values:
+        warn_unused(answers, ("teff_unit",), f"{table.name}, which has no Teff")
+    if not from_file:
+        declared = {role: unit for role, unit in declared.items() if unit or "ew_unit" in answers}
         answers = {"ew_sign": "positive", **answers}
     notes = units.convert_ews(table.name, values, declared, answers)
     if "teff" in values:
@@ -171,7 +205,13 @@ def _unit_suffix(header: str) -> str:
     return match[1] if match else ""
 
 
-def as_catalog(frame: pd.DataFrame, needed: list[str], lines: Sequence[str] = ()) -> pd.DataFrame:
+def as_catalog(
+    frame: pd.DataFrame,
+    needed: list[str],
+    lines: Sequence[str] = (),
+    answers: Mapping[str, str] | None = None,
+    recipe: Recipe | None = None,
+) -> pd.DataFrame:
     """A DataFrame from Python, made to follow the same conventions as a file.
 
     One that already has the `needed` columns, as clean numbers, is returned as it is.
@@ -187,6 +227,7 @@ def as_catalog(frame: pd.DataFrame, needed: list[str], lines: Sequence[str] = ()
     standard = all(not role or role[0] in frame for role in spelled)
     if (
         standard
+        and not (answers or recipe)
         and "star" in frame
         and all(name in frame and frame[name].dtype == float for name in needed)
     ):
@@ -195,12 +236,13 @@ def as_catalog(frame: pd.DataFrame, needed: list[str], lines: Sequence[str] = ()
             units.check_plausible("The catalog", values, {name: name for name in needed})
             return frame
     table = RawTable("The catalog", frame.rename(columns=str))
-    return interpret(table, {}, None, lines, doubt=False).catalog
+    warn_unused(answers or {}, ("sheet", *ON_SPECTRA), "EWs that are not in a file")
+    return interpret(table, answers or {}, recipe, lines, from_file=False).catalog
 
 
 def recipes_in(catalog: pd.DataFrame) -> dict[str, Recipe]:
     """Each recipe that rows of the catalog declare, by its text."""
-    if "ew_recipe" not in catalog:
+    if "ew_recipe" not in getattr(catalog, "columns", ()):
         return {}
     return {text: Recipe.parse(text) for text in catalog["ew_recipe"].dropna().unique() if text}
 
@@ -216,28 +258,14 @@ def lines_in(catalog: pd.DataFrame) -> list[str]:
     return [x for x in lines_defined(catalog) if x in catalog and catalog[x].notna().any()]
 
 
-def read_bands(source: File | PathLike) -> Recipe:
-    """A band table: `name`, then the limits of the blue, feature and red windows in angstrom."""
-    needed = ("name", *LIMIT_COLUMNS)
-
-    def key(header: str) -> str:
-        return re.sub(r"\W+", "_", split_unit(header)[0].lower())
-
-    table = read_table(File.of(source), lambda header: key(header) in needed, {})
-    frame = table.frame.rename(columns=key)
-    if not frame.columns.is_unique:
-        raise HbandError(f"The band table {table.name} has two columns of one name.")
-    if absent := [column for column in needed if column not in frame]:
-        raise HbandError(f"The band table {table.name} lacks the columns {', '.join(absent)}.")
-    names = as_text(frame["name"]).fillna("").tolist()
-    if len(names) > 100:
-        raise HbandError(f"{table.name} has more than 100 bands, which is the limit.")
-    for name in names:
-        role = role_of(name, ())
-        if names.count(name) > 1 or role or name.endswith("_err") or name in ("R", "rv", "notes"):
-            raise HbandError(f"{table.name}: the band name {name} is already taken.")
-    limits = np.column_stack([as_numbers(frame[column], table.name) for column in LIMIT_COLUMNS])
-    return Recipe(tuple(Band(n, tuple(row)) for n, row in zip(names, limits.tolist(), strict=True)))
+def line_named(name: str, catalog: pd.DataFrame) -> str:
+    """The catalog's line that `name` spells."""
+    defined = tuple(lines_defined(catalog))
+    role = role_of(name, defined)
+    if role is None or role[0] not in defined or role[0] not in catalog:
+        present = ", ".join(lines_in(catalog)) or "no EW columns"
+        raise HbandError(f"The catalog has no line {name}; it has {present}.")
+    return role[0]
 
 
 def template() -> pd.DataFrame:

@@ -50,6 +50,13 @@ class Cuts:
                 raise HbandError(f"No star is both within the cuts and within {other}.")
         return replace(self, **spans)
 
+    def check(self, catalog: pd.DataFrame) -> None:
+        """Refuse a source or a star that the catalog does not have."""
+        if self.exclude and (strangers := set(self.exclude) - set(catalog["star"])):
+            raise HbandError(f"The catalog has no star named {min(strangers)} to leave out.")
+        if self.sources and (strangers := set(self.sources) - set(column(catalog, "source"))):
+            raise HbandError(f"The catalog has no source named {min(strangers)}.")
+
     def keeps(self, catalog: pd.DataFrame) -> np.ndarray:
         keep = np.ones(len(catalog), dtype=bool)
         for name, (lo, hi) in self.ranges.items():

@@ -9,22 +9,20 @@ from typing import Any
 
 import pandas as pd
 
-from hband import estimating, fitting, samples
+from hband import api, samples
 from hband.bands import Recipe
-from hband.catalog.labels import join_labels
-from hband.catalog.mixed import read_stars
-from hband.catalog.read import read_bands, read_file
+from hband.catalog.band_table import read_bands
+from hband.catalog.read import ON_SPECTRA, ON_TABLES, lines_in, read_file, warn_unused
 from hband.catalog.select import Cuts
+from hband.catalog.stars import parse_value
 from hband.cli.terminal import check_output, emit, progress_bar, tell
 from hband.errors import HbandError
-from hband.io.files import File, gather, write_atomically
+from hband.inference.results import RESULTS
+from hband.io.files import File, write_atomically
 from hband.io.tables.write import format_for
 from hband.joint.settings import MOST_STARS
 from hband.present.relations import results_text
 from hband.relations.fit import Fit
-
-_ANSWERS = ("ew_unit", "ew_sign", "teff_unit", "sheet")
-_ANSWERS_ON_SPECTRA = ("resolving_power", "medium", "rv", "wavelength_unit")
 
 
 def _assignments(texts: list[str], option: str) -> dict[str, str]:
@@ -40,7 +38,9 @@ def _assignments(texts: list[str], option: str) -> dict[str, str]:
 
 
 def _answers(options: Namespace) -> dict[str, str]:
-    stated = {key: getattr(options, key, None) for key in (*_ANSWERS, *_ANSWERS_ON_SPECTRA)}
+    stated = {
+        key: getattr(options, key, None) for key in (*ON_TABLES, *ON_SPECTRA) if key != "column"
+    }
     columns = _assignments(options.column, "--column")
     answers = {key: str(value) for key, value in stated.items() if value is not None}
     return answers | {f"column:{role}": name for role, name in columns.items()}
@@ -67,30 +67,27 @@ def _check_table_output(options: Namespace, *others: str | None) -> None:
 
 
 def measure(options: Namespace) -> None:
-    from hband.spectra.batch import measure_all
-    from hband.spectra.measurement import MeasureSettings
-
     _check_table_output(options, options.labels)
-    settings = MeasureSettings.from_answers(_answers(options), _bands(options) or Recipe())
-    labels = _catalog(options, options.labels) if options.labels else None
-    files = gather(options.paths, besides=[options.labels, options.bands])
+    answers: dict[str, Any] = _answers(options)
+    answers |= {"resolving_power": options.resolving_power, "rv": options.rv}
     with progress_bar("Measuring") as progress:
-        table = measure_all(files, settings, progress=progress, processes=True)
-    flagged = table[table["ew_flags"] != ""]
+        table = api.measure(
+            options.paths,
+            labels=options.labels,
+            bands=options.bands,
+            progress=progress,
+            tell=tell,
+            **answers,
+        )
+    flagged, lines = table[table["ew_flags"] != ""], lines_in(table)
     for name, flags in flagged[["file", "ew_flags"]].head(20).itertuples(index=False):
         tell(f"{name}: {flags}")
-    measured = table[settings.recipe.lines].notna().any(axis=1).sum()
+    measured = table[lines].notna().any(axis=1).sum()
     tell(f"Measured {measured} of {len(table)} spectra; {len(flagged)} flagged.")
-    if labels is not None:
-        join = join_labels(table, labels)
-        table = join.catalog
-        tell(join.account)
-    emit(table, options.output, ["star", *settings.recipe.lines, "ew_flags"])
+    emit(table, options.output, ["star", *lines, "ew_flags"])
 
 
 def fit(options: Namespace) -> None:
-    if options.joint and (options.target or options.by_metallicity or options.prior):
-        raise HbandError("--joint fits Teff and [Fe/H] together: it takes no target or priors.")
     if not options.joint and not (options.lines and (options.target or options.by_metallicity)):
         raise HbandError(
             "Give --target and --lines, as in --target teff --lines CO162, or --joint."
@@ -99,11 +96,11 @@ def fit(options: Namespace) -> None:
     priors = _assignments(options.prior, "--prior")
     catalog = _catalog(options, options.catalog)
     with progress_bar("Fitting") as progress:
-        result = fitting.fit(
+        result = api.fit(
             catalog,
-            target=options.target or "teff",
+            target=options.target,
             sources=options.source,
-            priors={name: estimating.parse_value(text, name)[0] for name, text in priors.items()},
+            priors={name: parse_value(text, name)[0] for name, text in priors.items()},
             progress=progress,
             **_sampler(options),
             **{
@@ -130,7 +127,7 @@ def fit(options: Namespace) -> None:
         print(result, result.summary().round(3).to_string(), sep="\n")
 
 
-def _as_json(result: fitting.AnyFit) -> dict[str, Any]:
+def _as_json(result: api.AnyFit) -> dict[str, Any]:
     summary = result.summary().drop(columns="warning", errors="ignore").to_dict("index")
     if isinstance(result, Fit):
         head = {"coefficients": summary, **asdict(result.scores)}
@@ -153,31 +150,25 @@ def estimate(options: Namespace) -> None:
     if bool(options.paths) == bool(options.ew):
         raise HbandError("Give either files or typed EWs, as in --ew CO162=3.1+-0.1.")
     _check_table_output(options, options.fit)
-    model = fitting.load_fit(options.fit) if options.fit else fitting.default_calibration()
+    model = api.load_fit(options.fit) if options.fit else api.default_calibration()
     if not model.converged:
         tell(f"Warning: {model.diagnostics.warning}.")
     stated = {name: text for name in ("teff", "feh") if (text := getattr(options, name))}
-    known: dict[str, Any] = {x: estimating.parse_value(text, x) for x, text in stated.items()}
-    stars: Any = {
-        line: estimating.parse_value(text, line)
-        for line, text in _assignments(options.ew, "--ew").items()
-    }
-    if options.paths:
-        with progress_bar("Reading") as progress:
-            stars = read_stars(
-                gather(options.paths, besides=[options.bands]),
-                model.problem.recipe,
-                _answers(options),
-                declared=_bands(options),
-                tell=tell,
-                progress=progress,
-                processes=True,
-            )
+    known: dict[str, Any] = {x: parse_value(text, x) for x, text in stated.items()}
+    known |= _answers(options)
+    typed = {x: parse_value(text, x) for x, text in _assignments(options.ew, "--ew").items()}
     with progress_bar("Looking up") as progress:
-        table = estimating.estimate(stars, model, progress=progress, **known)
+        table = api.estimate(
+            options.paths or typed,
+            model,
+            bands=options.bands,
+            progress=progress,
+            tell=tell,
+            **known,
+        )
     if len(table) > 1:
         tell(f"{len(table):,} stars; {(table['flags'] != '').sum():,} flagged.")
-    emit(table, options.output, ["star", *estimating.RESULTS, "flags", "notes"])
+    emit(table, options.output, ["star", *RESULTS, "flags", "notes"])
 
 
 def report(options: Namespace) -> None:
@@ -185,6 +176,7 @@ def report(options: Namespace) -> None:
     from hband.present.report.analysis import Plan
     from hband.present.report.bundle import check_folder, report_files, write_folder
     from hband.relations.overlay import Published
+    from hband.relations.settings import PAPER_EDGES
 
     check_folder(options.output)
     ranges = options.teff_range, options.feh_range, options.logg_range
@@ -192,11 +184,12 @@ def report(options: Namespace) -> None:
         Cuts(*ranges, options.source, options.exclude),
         Sampler(**_sampler(options)),
         options.likelihood,
-        tuple(options.group_edges),
+        tuple(options.group_edges or PAPER_EDGES),
         tuple(map(Published.parse, options.overlay)),
         options.where_it_holds,
     )
     catalog = _catalog(options, options.catalog)
+    plan.cuts.check(catalog)
     with progress_bar("Fitting") as progress:
         files = report_files(catalog, Path(options.catalog).name, _answers(options), plan, progress)
     write_folder(files, options.output)
@@ -210,6 +203,9 @@ def validate(options: Namespace) -> None:
     exists = options.output and Path(options.output).is_file()
     existing = File.of(options.output).fetch().decode(errors="replace") if exists else ""
     renewed(existing, {})  # refuses a file that is not ours, before the long work
+    if not options.catalog:
+        given = _answers(options) | ({"bands": options.bands} if options.bands else {})
+        warn_unused(given, (*ON_TABLES, "bands"), "the sample")
     catalog = _catalog(options, options.catalog) if options.catalog else samples.sample_catalog()
     with progress_bar("Cross-validating") as progress:
         text = renewed(existing, tables(catalog, progress))

@@ -17,8 +17,8 @@ class _Parser(argparse.ArgumentParser):
         raise HbandError(f"{message}; see {self.prog} --help.")
 
 
-def _velocity(text: str) -> str:
-    return text if text == "auto" else str(float(text))
+def _velocity(text: str) -> str | float:
+    return text if text == "auto" else float(text)
 
 
 def _catalog_options(parser: argparse.ArgumentParser) -> None:
@@ -47,7 +47,7 @@ def _fit_options(parser: argparse.ArgumentParser) -> None:
     add("--source", action="append", default=[], help="keep this source; may be repeated")
     add("--exclude", action="append", default=[], metavar="STAR", help="may be repeated")
     add = parser.add_argument_group("model and sampler (the defaults are the paper's)").add_argument
-    add("--group-edges", nargs="+", type=float, default=[-0.3, 0.3], metavar="FEH")
+    add("--group-edges", nargs="+", type=float, metavar="FEH")
     add("--likelihood", choices=("student", "normal"), default="student")
     for name in ("chains", "tune", "draws", "seed"):
         add(f"--{name}", type=int, metavar="N")

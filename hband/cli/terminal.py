@@ -1,6 +1,5 @@
 """Results to standard output or a file; notes and progress to standard error."""
 
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -8,15 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from hband.errors import HbandError
+from hband.errors import CONTROL_CHARACTERS, HbandError, one_line
 from hband.inference.progress import Progress
 from hband.io.tables.write import table_bytes, write_table
 
-_CONTROL = r"[\x00-\x1f\x7f-\x9f]"
-
 
 def tell(note: object) -> None:
-    print(re.sub(_CONTROL, " ", str(note)), file=sys.stderr)
+    print(one_line(note), file=sys.stderr)
 
 
 @contextmanager
@@ -24,6 +21,7 @@ def progress_bar(what: str) -> Iterator[Progress]:
     """Shown only for work that takes more than a moment, and less often in a log."""
     from tqdm import tqdm
 
+    tqdm.monitor_interval = 0  # its thread would keep a batch from forking workers
     layout = "{desc} {percentage:3.0f}%|{bar:30}| {elapsed}<{remaining}"
     pace = 0.2 if sys.stderr.isatty() else 3
     with tqdm(desc=what, total=1000, bar_format=layout, delay=1.5, mininterval=pace) as bar:
@@ -58,7 +56,7 @@ def emit(table: pd.DataFrame, output: str | None, main_columns: list[str]) -> No
     elif not sys.stdout.isatty():
         sys.stdout.buffer.write(table_bytes(table))
     else:
-        shown = table.filter(main_columns).replace(_CONTROL, " ", regex=True)
+        shown = table.filter(main_columns).replace(CONTROL_CHARACTERS, " ", regex=True)
         shown = shown.set_index("star").T if len(table) == 1 else shown.set_index("star")
         print(shown.rename_axis(index=None, columns=None).to_string(na_rep="", max_rows=60))
         tell("With -o FILE, or through a pipe, you get every row and column.")

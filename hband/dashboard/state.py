@@ -7,8 +7,8 @@ import pandas as pd
 import streamlit as st
 
 from hband import samples
+from hband.api import AnyFit
 from hband.catalog.read import lines_in
-from hband.fitting import AnyFit
 from hband.io.files import File
 
 _FITS_KEPT = 6

@@ -5,7 +5,7 @@ import io
 import json
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -48,6 +48,7 @@ class Fitted(Generic[Settings]):
     """Posterior draws, shaped (chain, draw, ...), with the problem that they solve."""
 
     kind: ClassVar[str]
+    settings_type: ClassVar[Any]
     diagnostics_type: ClassVar[type] = Diagnostics
     problem: Problem[Settings]
     posterior: dict[str, np.ndarray]
@@ -55,6 +56,21 @@ class Fitted(Generic[Settings]):
     diagnostics: Any
     versions: dict[str, str] = field(default_factory=fitfile.versions)
     calibration: dict[str, np.ndarray] = field(default_factory=dict)  # of a joint fit
+
+    @classmethod
+    def from_contents(cls, contents: fitfile.Contents) -> Self:
+        about = contents.about
+        settings = cls.settings_type.from_dict(about["settings"])
+        loaded = cls(
+            Problem(settings, contents.stars, contents.recipe),
+            contents.groups["posterior"],
+            contents.groups["sample_stats"],
+            cls.diagnostics_type(**about["diagnostics"]),
+            about["versions"],
+            contents.groups["calibration"],
+        )
+        loaded.check()
+        return loaded
 
     @property
     def settings(self) -> Settings:

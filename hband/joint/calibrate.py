@@ -8,13 +8,12 @@ drawn from directly.
 import warnings
 
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from hband import samples
-from hband.catalog.read import read_catalog
 from hband.inference.compiled import without_c
 from hband.inference.fitted import Problem
-from hband.inference.progress import Progress, silent
+from hband.inference.progress import Progress
 from hband.joint.direct import Direct
 from hband.joint.fit import JointFit
 from hband.joint.grid import Grid
@@ -36,7 +35,8 @@ _STATED_SHARE = 0.7
 _NEIGHBOURHOOD = np.array([250.0])  # K
 
 
-def calibrate(problem: Problem[Joint], progress: Progress = silent) -> JointFit:
+def calibrate(problem: Problem[Joint], others: pd.DataFrame, progress: Progress) -> JointFit:
+    """`others` are the EWs of stars that are not cool giants."""
     progress(0.0)
     data, random = Inputs.of(problem), np.random.default_rng(problem.settings.seed)
     axes = map(np.linspace, data.labels.min(0) - _MARGIN, data.labels.max(0) + _MARGIN, _NODES)
@@ -86,7 +86,7 @@ def calibrate(problem: Problem[Joint], progress: Progress = silent) -> JointFit:
     errors = calibration["label_error"][..., 0]
     errors[:] = _widened(errors, nodes[used, 0], found.summary[:, 0, 0], teff, members[:, rows])
     calibration |= vars(Direct.fitted(found.best.restored, data.measured, teff))
-    calibration |= vars(Impostors.of(read_catalog(samples.OTHERS), problem.recipe))
+    calibration |= vars(Impostors.of(others, problem.recipe))
     return JointFit(problem, {"coefficients": draws[None]}, {}, optimum, calibration=calibration)
 
 

@@ -35,6 +35,7 @@ class JointFit(Fitted[Joint]):
     """`posterior` has draws of the surfaces' coefficients; `calibration` has all else."""
 
     kind = "joint"
+    settings_type = Joint
     diagnostics_type = Optimum
 
     def axes(self) -> tuple[dict[str, tuple[str, ...]], dict[str, list[Any]]]:

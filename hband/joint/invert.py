@@ -4,22 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hband.catalog.stars import Stars
 from hband.inference.posterior import HDI_PROBABILITY
 from hband.joint.direct import Direct
 from hband.joint.grid import Axis, Grid, star_covariance
 
 _FURTHEST_SHIFT = 1.5  # in sd of the posterior
 _TAIL_SPLITS = np.linspace(0.0005, 1 - HDI_PROBABILITY - 0.0005, 25)
-
-
-@dataclass(frozen=True)
-class Stars:
-    """What is known of a block of stars."""
-
-    ews: np.ndarray  # (stars, lines), NaN where missing
-    covariance: np.ndarray  # (stars, lines, lines)
-    known: np.ndarray  # (stars, 2): Teff and [Fe/H] that the user states, or NaN
-    known_error: np.ndarray
 
 
 @dataclass(frozen=True)

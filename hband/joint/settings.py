@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from hband.bands import LARGEST_EW
 from hband.catalog.read import lines_in
 from hband.catalog.select import LABELS, Cuts, calibrators, column
 from hband.errors import HbandError
@@ -67,8 +68,8 @@ def joint_problem(catalog: pd.DataFrame, joint: Joint) -> Problem[Joint]:
                 *_TEFF_RANGE
             )
         )
-    if stars[usable].abs().max(axis=None) > 1000:
-        raise HbandError("The catalog has an EW above 1000 Å, which is not possible.")
+    if stars[usable].abs().max(axis=None) > LARGEST_EW:
+        raise HbandError(f"The catalog has an EW above {LARGEST_EW:g} Å, which is not possible.")
     if len(stars) > MOST_STARS:
         stars = stars.sample(MOST_STARS, random_state=joint.seed % 2**32).sort_index(
             ignore_index=True

@@ -122,7 +122,11 @@ def keywords(settings: Any) -> dict[str, Any]:
         "by_metallicity": bool(settings.group_edges),
         "group_edges": settings.group_edges != PAPER_EDGES and settings.group_edges,
         "likelihood": settings.likelihood != "student" and settings.likelihood,
-        "priors": changed(settings.priors, DEFAULT_PRIORS[settings.target]),
+        "priors": {
+            name: value
+            for name, value in changed(settings.priors, DEFAULT_PRIORS[settings.target]).items()
+            if name in settings.prior_names
+        },
     }
     return (
         {"target": settings.target, "lines": list(settings.lines), "order": settings.order}

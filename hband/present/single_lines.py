@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from hband import samples
+from hband.api import estimate, ready_made
 from hband.errors import HbandError
-from hband.estimating import estimate
-from hband.fitting import ready_made
 from hband.present.rounding import parameter, parameter_interval
 from hband.relations import paper
 from hband.relations.fit import Fit

@@ -14,7 +14,15 @@ from hband.relations.settings import Relation, design
 
 
 class Fit(Fitted[Relation]):
+    """A fitted relation, from `hband.fit` or `hband.load_fit`.
+
+    Example:
+        >>> co162 = hband.fit(hband.sample_catalog(), lines="CO162", feh_range=(-1, 0.6))
+        >>> slope = co162.summary().loc["a", "mean"]  # K per angstrom
+    """
+
     kind = "relation"
+    settings_type = Relation
 
     def axes(self) -> tuple[dict[str, tuple[str, ...]], dict[str, list[Any]]]:
         return {"dm": ("group",), "da": ("group",)}, {"group": self.settings.group_names}

@@ -1,12 +1,14 @@
 """Which relation to fit, to which stars, under which priors."""
 
-from dataclasses import astuple, dataclass
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from hband.bands import LARGEST_EW
 from hband.catalog.select import LABELS, Cuts, calibrators, column
 from hband.errors import HbandError
 from hband.inference.fitted import Problem
@@ -93,6 +95,19 @@ class Relation:
         return cls(**saved | {name: kind(**saved[name]) for name, kind in parts.items()})
 
     @property
+    def prior_names(self) -> list[str]:
+        """The priors that this model has."""
+        unused = ["group_scale"] * (not self.group_edges)
+        unused += ["nu_shape", "nu_rate"] * (self.likelihood == "normal")
+        return [name for name in vars(self.priors) if name not in unused]
+
+    def priors_with(self, changes: Mapping[str, float]) -> Priors:
+        names = self.prior_names
+        if unknown := set(changes) - set(names):
+            raise HbandError(f"This model has no prior {min(unknown)}; it has {', '.join(names)}.")
+        return replace(self.priors, **changes)
+
+    @property
     def powers(self) -> list[tuple[int, ...]]:
         """The power of each line in each term, in the order of LETTERS."""
         if len(self.lines) == 1:
@@ -150,7 +165,7 @@ def relation_problem(catalog: pd.DataFrame, relation: Relation) -> Problem[Relat
             raise HbandError(
                 f"{name} has only {distinct} different values, too few for this order."
             )
-        if name in relation.lines and np.abs(used).max() > 1000:
+        if name in relation.lines and np.abs(used).max() > LARGEST_EW:
             raise HbandError(
                 f"{name} has an EW of {np.abs(used).max():g} Å, which is not possible."
             )

@@ -3,7 +3,8 @@
 import multiprocessing
 import os
 import sys
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,6 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from hband.errors import HbandError
-from hband.inference.progress import Progress, silent
 from hband.io.files import File, stem
 from hband.spectra.measurement import Measurement, MeasureSettings, measure_spectrum
 from hband.spectra.read import read_spectrum
@@ -30,17 +30,13 @@ def measure_all(
     items: Sequence[File | Spectrum],
     settings: MeasureSettings,
     *,
-    progress: Progress = silent,
-    processes: bool = False,
+    progress: Callable[[float], None],
 ) -> pd.DataFrame:
-    """One row an item, in order. If none can be measured, the first one's error is raised.
-
-    `processes` forks a worker for each core, which is safe only in a program without threads.
-    """
+    """One row an item, in order. If none can be measured, the first one's error is raised."""
     if not items:
         raise HbandError("There are no spectra to measure.")
     rows, errors = [], []
-    for item, result in zip(items, _results(items, settings, processes), strict=True):
+    for item, result in zip(items, _results(items, settings), strict=True):
         if isinstance(result, HbandError):
             errors.append(result)
             name = item.name if isinstance(item, File) else item.file
@@ -56,9 +52,10 @@ def measure_all(
 
 
 def _results(
-    items: Sequence[File | Spectrum], settings: MeasureSettings, processes: bool
+    items: Sequence[File | Spectrum], settings: MeasureSettings
 ) -> Iterator[dict[str, Any] | HbandError]:
-    if not processes or len(items) < _WORTH_FORKING or sys.platform != "linux":
+    # Forking is safe only in a program without threads.
+    if threading.active_count() > 1 or len(items) < _WORTH_FORKING or sys.platform != "linux":
         yield from (_row(item, settings) for item in items)
         return
     global _shared

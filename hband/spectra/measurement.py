@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from hband.bands import Recipe
+from hband.bands import H_BAND, Recipe
 from hband.errors import Question
 from hband.spectra.pixels import Pixels, good_pixels, smoothing
 from hband.spectra.spectrum import Spectrum
@@ -14,7 +14,6 @@ from hband.spectra.velocity import Velocity, measure_velocity
 from hband.spectra.widths import Widths, equivalent_widths, white_noise_covariance
 
 _MARGIN = 100.0  # angstrom kept beyond the bands, for the kernel and a shift of 1000 km/s
-_H_BAND = (14900.0, 17170.0)
 # Where no velocity can be measured: about the spread of halo giants.
 _UNKNOWN_RV_ERROR = 150.0  # km/s
 
@@ -84,7 +83,7 @@ def measure_spectrum(spectrum: Spectrum, settings: MeasureSettings) -> Measureme
         )
         recipe = replace(recipe, resolving_power=own)
 
-    limits = [*_H_BAND, *(limit for band in recipe.bands for limit in band.limits)]
+    limits = [*H_BAND, *(limit for band in recipe.bands for limit in band.limits)]
     stretch = 1 + (spectrum.rv or 0) / 3e5
     pixels = good_pixels(spectrum, min(limits) * stretch - _MARGIN, max(limits) * stretch + _MARGIN)
     if pixels.noise_estimated:

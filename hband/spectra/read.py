@@ -24,7 +24,18 @@ _COMMENT_KEYWORD = re.compile(r"^[#\s]*([A-Za-z_][\w ]*?) *[=:] *'?([^'/\r\n]*)"
 
 
 def read_spectrum(source: File | PathLike, *, unit: str | None = None) -> Spectrum:
-    """Read one spectrum. `unit` (um, nm or A) overrides the file's wavelength unit."""
+    """Read one spectrum, in any of the layouts of docs/inputs.md.
+
+    Args:
+        source: The file.
+        unit: "um", "nm", "A" or "m", in place of the file's own wavelength unit.
+
+    Returns:
+        The spectrum, with wavelengths in angstrom.
+
+    Example:
+        >>> spectrum = hband.read_spectrum("sample_data/spectra/M67_giant.csv")
+    """
     file = File.of(source)
     data = file.read()
     if unit is not None and unit not in ANGSTROMS_IN:

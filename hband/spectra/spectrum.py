@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hband.bands import H_BAND
 from hband.errors import HbandError, Question
 from hband.io import limits
 
@@ -16,15 +17,23 @@ _UNIT_SPELLINGS = {
     "A": r"a|aa|å|ang|angs|[aå]ngstr[oö]e?ms?|0\.1 ?nm",
     "m": r"m|met(er|re)s?",
 }
-_H_BAND = (14900.0, 17200.0)
 
 
 @dataclass(frozen=True)
 class Spectrum:
-    """RawSpectrum in any order. Flux that is NaN or zero marks a bad pixel.
+    """One star's spectrum.
 
-    `wavelength` is in angstrom. `medium`, `resolving_power` and `rv` (km/s, positive receding)
-    are None where unknown; `rv` is 0 for a spectrum known to be at rest.
+    Args:
+        wavelength: In angstrom, in any order.
+        flux: In any unit. NaN or zero marks a bad pixel.
+        error: One standard deviation, in the unit of `flux`. Without it the noise is estimated.
+        resolving_power: R, the wavelength over the width (FWHM) of an unresolved line.
+        medium: "air" or "vacuum".
+        rv: km/s, positive receding; 0 at rest. Without it the velocity is measured.
+
+    Example:
+        >>> read = hband.read_spectrum("sample_data/spectra/M67_giant.csv")
+        >>> spectrum = hband.Spectrum(read.wavelength, read.flux, resolving_power=1200)
     """
 
     wavelength: np.ndarray
@@ -62,15 +71,22 @@ def check_pixels(name: str, count: int) -> None:
     limits.refuse_beyond(limits.SPECTRUM_PIXELS, count, name, "pixels")
 
 
+def unit_spelled(text: str) -> str | None:
+    """The key of ANGSTROMS_IN that `text` spells."""
+    text = text.strip().lower()
+    return next(
+        (x for x, spelling in _UNIT_SPELLINGS.items() if re.fullmatch(spelling, text)), None
+    )
+
+
 def wavelength_unit(name: str, wavelength: np.ndarray, declared: str) -> str:
     """The declared unit, or else the only one that puts these wavelengths in the H band."""
-    for unit, spelling in _UNIT_SPELLINGS.items():
-        if re.fullmatch(spelling, declared.strip().lower()):
-            return unit
+    if spelled := unit_spelled(declared):
+        return spelled
     fitting = [
         unit
         for unit, scale in ANGSTROMS_IN.items()
-        if np.count_nonzero((wavelength > _H_BAND[0] / scale) & (wavelength < _H_BAND[1] / scale))
+        if np.count_nonzero((wavelength > H_BAND[0] / scale) & (wavelength < H_BAND[1] / scale))
     ]
     if not fitting:
         raise HbandError(f"{name} has no wavelengths in the H band (1.49-1.72 um) in um, nm or A.")

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 import pandas as pd
 
 from hband import samples
-from hband.catalog.read import read_catalog
 from hband.errors import HbandError
 from hband.inference.progress import Progress, stage
 from hband.validation import held_out
@@ -31,7 +30,7 @@ def tables(catalog: pd.DataFrame, progress: Progress) -> dict[str, pd.DataFrame]
         "relations": held_out.against_relations(held),
         "bins": held_out.by_bin(held),
         "benchmarks": held_out.benchmarks(held, samples.BENCHMARKS),
-        "flags": held_out.flag_rates(held, read_catalog(samples.OTHERS)),
+        "flags": held_out.flag_rates(held, samples.not_giants()),
         **{f"paper-{target}": beside_the_paper(catalog, target) for target in ("teff", "feh")},
     }
 

@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from hband.api import estimate, solve
 from hband.catalog.read import lines_in
 from hband.catalog.select import LABELS, folds
-from hband.estimating import estimate
-from hband.fitting import solve
 from hband.inference.progress import Progress, stage
 from hband.joint.fit import JointFit
 from hband.joint.impostors import Impostors

@@ -11,10 +11,10 @@ import streamlit as st
 from streamlit import runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from hband.api import ready_made, solve
 from hband.dashboard.jobs.queue import Job, Lane, Task
 from hband.dashboard.text import escaped
 from hband.dashboard.widgets import remembered
-from hband.fitting import ready_made, solve
 from hband.inference.fitted import Problem
 from hband.inference.progress import Progress, silent
 from hband.io.files import File

@@ -8,12 +8,12 @@ import numpy as np
 import streamlit as st
 
 from hband import samples
+from hband.api import default_calibration, estimate
+from hband.catalog.stars import Rows
 from hband.dashboard.jobs import background
 from hband.dashboard.lessons import figures as plots
 from hband.dashboard.lessons import simulations as lessons
 from hband.dashboard.widgets import IN_URL, show, table
-from hband.estimating import Rows, estimate
-from hband.fitting import default_calibration
 from hband.inference.fitted import Problem
 from hband.joint.star import detail
 from hband.present.figures import lookup, spectrum
@@ -146,7 +146,11 @@ def pooling(text: Any, plot: Any) -> None:
         st.markdown("**95% HDI:** " + "; ".join(filter(None, spans)))
         literature: Any = tuple(np.ravel(arcturus[["teff", "feh"]]))
         show(
-            lookup.posterior_map(fit, detail(fit, Rows(star, fit).stars(slice(1))[0]), literature),
+            lookup.posterior_map(
+                fit,
+                detail(fit, Rows(star, fit.settings.lines, fit.problem.recipe).stars(slice(1))[0]),
+                literature,
+            ),
             "lesson-lines",
         )
 

@@ -4,12 +4,12 @@ import pandas as pd
 import streamlit as st
 
 from hband.bands import Recipe
+from hband.catalog.band_table import read_bands
 from hband.catalog.columns import NO_COLUMN, numeric_roles
 from hband.catalog.read import (
     Reading,
     interpret,
     lines_defined,
-    read_bands,
     read_raw,
     template,
 )

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
+from hband.api import AnyFit, estimate
 from hband.dashboard import state
 from hband.dashboard.text import HELP, escaped
 from hband.dashboard.views.fit_controls import fit_heading
 from hband.dashboard.widgets import KEEP, remembered, show, table, tabs
 from hband.errors import HbandError
-from hband.estimating import estimate
-from hband.fitting import AnyFit
 from hband.joint.fit import JointFit
 from hband.present import joint
 from hband.present import relations as describe

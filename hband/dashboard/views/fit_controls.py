@@ -6,12 +6,12 @@ from typing import Any
 
 import streamlit as st
 
+from hband.api import AnyFit, default_calibration, load_fit
 from hband.dashboard import state
 from hband.dashboard.jobs import background
 from hband.dashboard.text import escaped
 from hband.dashboard.widgets import KEEP, download, remembered, upload
 from hband.errors import HbandError
-from hband.fitting import AnyFit, default_calibration, load_fit
 from hband.inference.nuts import Sampler
 from hband.io.files import File
 from hband.joint.settings import Joint, joint_problem

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from hband import samples
+from hband import api, samples
 from hband.bands import Recipe
 from hband.catalog.labels import join_labels
 from hband.catalog.read import read_file
@@ -30,7 +30,7 @@ from hband.io.files import File, gather
 from hband.io.tables.write import table_bytes
 from hband.present.figures import spectrum as plots
 from hband.present.rounding import with_error
-from hband.spectra.batch import measure_all, measure_one
+from hband.spectra.batch import measure_one
 from hband.spectra.measurement import MeasureSettings
 from hband.spectra.spectrum import MEDIA
 
@@ -77,7 +77,15 @@ def inputs() -> tuple[list[File], MeasureSettings]:
 
 def _measure(files: list[File], settings: MeasureSettings, progress: Progress) -> Any:
     try:
-        return measure_all(gather(files), settings, progress=progress)
+        return api.measure(
+            files,
+            resolving_power=settings.resolving_power,
+            medium=settings.medium,
+            rv=settings.rv,
+            wavelength_unit=settings.unit,
+            bands=settings.recipe,
+            progress=progress,
+        )
     except Question as question:
         return question
 

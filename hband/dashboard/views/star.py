@@ -8,9 +8,9 @@ import pandas as pd
 import streamlit as st
 
 from hband import samples
-from hband.bands import Recipe
-from hband.catalog.mixed import read_stars
+from hband.api import AnyFit, default_calibration, estimate, read_input
 from hband.catalog.select import LABELS
+from hband.catalog.stars import Rows, parse_value
 from hband.dashboard import state
 from hband.dashboard.jobs import background
 from hband.dashboard.text import HELP, escaped
@@ -27,10 +27,9 @@ from hband.dashboard.widgets import (
     uploaded,
 )
 from hband.errors import Question
-from hband.estimating import RESULTS, Rows, estimate, parse_value
-from hband.fitting import AnyFit, default_calibration
 from hband.inference.progress import Progress
-from hband.io.files import File, gather
+from hband.inference.results import RESULTS
+from hband.io.files import File
 from hband.joint.fit import JointFit
 from hband.joint.star import detail, error_budget
 from hband.present.figures import lookup
@@ -117,12 +116,10 @@ def typed_star(lines: tuple[str, ...]) -> dict[str, tuple[float, float]]:
     return {line: parse_value(text, line) for line, text in typed.items() if text.strip()}
 
 
-def _read(files: list[File], recipe: Recipe, answers: dict[str, str], progress: Progress) -> Any:
+def _read(files: list[File], fit: AnyFit, answers: dict[str, Any], progress: Progress) -> Any:
     accounts: list[str] = []
     try:
-        return read_stars(
-            gather(files), recipe, answers, tell=accounts.append, progress=progress
-        ), accounts
+        return read_input(files, fit, tell=accounts.append, progress=progress, **answers), accounts
     except Question as question:
         return None, question
 
@@ -131,7 +128,7 @@ def uploaded_stars(fit: AnyFit) -> pd.DataFrame | None:
     files = upload("Spectra, or a table of EWs", "lookup", many=True)
     if not files:
         return None
-    inputs = (files, fit.problem.recipe, dict(answers_for("lookup")))
+    inputs = (files, fit, dict(answers_for("lookup")))
     read = background.computed(
         "lookup_input", inputs, partial(_read, *inputs), "Reading", heavy=background.is_bulky(files)
     )
@@ -173,7 +170,7 @@ def one_star(results: pd.DataFrame, stars: pd.DataFrame, fit: AnyFit, below: Any
     )
     narrow, wide = below.columns([1, 2], gap="large")
     if isinstance(fit, JointFit) and row[RESULTS].notna().any():
-        observed = Rows(stars, fit).stars(slice(1))[0]
+        observed = Rows(stars, fit.settings.lines, fit.problem.recipe).stars(slice(1))[0]
         star = detail(fit, observed)
         left, right = st.columns(2)
         with left:

@@ -33,6 +33,8 @@ def read_table(file: File, wanted: Wanted, answers: Mapping[str, str]) -> RawTab
 def parse_table(name: str, data: bytes, wanted: Wanted, answers: Mapping[str, str]) -> RawTable:
     with reading(name, "a table"), warnings.catch_warnings():
         warnings.simplefilter("ignore")
+        if "sheet" in answers and not data.startswith((FITS_START, b"PK\x03\x04")):
+            raise HbandError(f"{name} has no sheet {answers['sheet']}: it is a single table.")
         if data.startswith(FITS_START):
             table = _read_fits(name, data, wanted, answers)
         elif data.startswith(b"PAR1"):
@@ -100,8 +102,10 @@ def _choose_sheet(name: str, sheets: dict[str, bool], answers: Mapping[str, str]
     choices = [sheet for sheet, fits in sheets.items() if fits] or list(sheets)[:1]
     if not choices:
         raise HbandError(f"{name} holds no table.")
-    if answers.get("sheet") in sheets:
-        return answers["sheet"]
+    if sheet := answers.get("sheet"):
+        if sheet not in sheets:
+            raise HbandError(f"{name} has no sheet {sheet}; it has {', '.join(sheets)}.")
+        return sheet
     if len(choices) > 1:
         raise Question(f"{name} holds several tables: {', '.join(choices)}.", "sheet", choices)
     return choices[0]
@@ -114,6 +118,9 @@ def _read_fits(name: str, data: bytes, wanted: Wanted, answers: Mapping[str, str
     hdus = fits.open(io.BytesIO(data))
     tables = {str(i): hdu for i, hdu in enumerate(hdus) if "TFIELDS" in hdu.header}
     sheets = {key: any(map(wanted, hdu.columns.names)) for key, hdu in tables.items()}
+    numbers = {hdu.name.lower(): key for key, hdu in reversed(tables.items())}
+    if number := numbers.get(answers.get("sheet", "").lower() or "\0"):
+        answers = {"sheet": number}
     hdu = tables[_choose_sheet(name, sheets, answers)]
     _check_rows(name, hdu.header["NAXIS2"])
     table = _from_astropy(name, Table.read(hdu, unit_parse_strict="silent"))

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
+from hband.api import ready_made, solve
 from hband.catalog.read import lines_in
 from hband.catalog.select import LABELS, Cuts
 from hband.errors import HbandError
-from hband.fitting import ready_made, solve
 from hband.inference.nuts import Sampler
 from hband.inference.progress import Progress, stage
 from hband.present import relations as describe

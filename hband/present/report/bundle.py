@@ -12,8 +12,8 @@ import pandas as pd
 import plotly.io
 import plotly.offline
 
+from hband.api import ready_made_name
 from hband.errors import HbandError
-from hband.fitting import ready_made_name
 from hband.inference.progress import Progress
 from hband.io import fitfile
 from hband.io.files import PathLike, write_atomically

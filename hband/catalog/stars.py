@@ -1,0 +1,127 @@
+"""The stars to look up: their EWs, errors and known values, a block at a time."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hband.bands import BANDS, LARGEST_EW, Recipe
+from hband.catalog.columns import role_of
+from hband.catalog.ew_errors import EwErrors, numbers_or_blank
+from hband.catalog.read import as_catalog, recipes_in
+from hband.catalog.select import LABELS
+from hband.catalog.units import check_plausible
+from hband.errors import HbandError
+
+UNSTATED_ERROR = {"teff": 100.0, "feh": 0.1}  # K, dex: of a known value that comes without one
+_NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
+Known = float | tuple[float, float] | None
+Remarks = list[tuple[np.ndarray, str]]  # which rows, and what to say of them
+
+
+@dataclass(frozen=True)
+class Stars:
+    """What is known of a block of stars."""
+
+    ews: np.ndarray  # (stars, lines), NaN where missing
+    covariance: np.ndarray  # (stars, lines, lines)
+    known: np.ndarray  # (stars, 2): Teff and [Fe/H] that the user states, or NaN
+    known_error: np.ndarray
+
+
+def parse_value(text: str, name: str) -> tuple[float, float]:
+    """`3.1`, `3.1+-0.1` or `3.1 ± 0.1`. The error is NaN if there is none."""
+    match = re.fullmatch(
+        rf"\s*({_NUMBER})\s*(?:(?:\+/?-|±)\s*({_NUMBER}))?\s*", text.replace("−", "-")
+    )
+    if not match:
+        raise HbandError(
+            f"{name}: {text[:30]!r} is not a number, or a number and its error like 3.1+-0.1."
+        )
+    value, error = (float((part or "nan").replace(",", ".")) for part in match.groups())
+    return value, error
+
+
+def _pair(given: Any) -> tuple[float, float]:
+    return (given[0], given[1]) if isinstance(given, tuple | list) else (given, np.nan)
+
+
+def as_stars(
+    stars: pd.DataFrame | Mapping[str, Any],
+    lines: Sequence[str],
+    answers: Mapping[str, str],
+    declared: Recipe | None = None,
+) -> pd.DataFrame:
+    """A table, or one star's EWs by line, as a catalog. `lines` are those of the fit."""
+    if isinstance(stars, Mapping):
+        pairs = {name: _pair(given) for name, given in stars.items()}
+        if unknown := [name for name in pairs if not role_of(name, (*BANDS, *lines))]:
+            raise HbandError(f"There is no line {unknown[0]}; the fit has {', '.join(lines)}.")
+        row = {name: value for name, (value, _) in pairs.items()}
+        errors = {f"{name}_err": error for name, (_, error) in pairs.items() if np.isfinite(error)}
+        stars = pd.DataFrame([{"star": "star", **row, **errors}])
+    used = [name for role in (*lines, "known_teff", "known_feh") for name in (role, f"{role}_err")]
+    needed = [name for name in (*used, "feh", "ew_snr") if name in stars.columns]
+    return as_catalog(stars, needed, lines, answers, declared)
+
+
+def with_known(table: pd.DataFrame, **stated: Known) -> pd.DataFrame:
+    """The table with `known_teff` and `known_feh` columns for the values that are stated."""
+    for name, given in stated.items():
+        if given is not None:
+            names = (f"known_{name}", f"known_{name}_err")
+            columns = dict(zip(names, map(float, _pair(given)), strict=True))
+            values = {key: np.array([value]) for key, value in columns.items()}
+            check_plausible("The stated value", values, {key: key for key in columns})
+            table = table.assign(**columns)
+    return table
+
+
+class Rows:
+    """A table's EWs and stated values, checked against the recipe of the fit that takes them."""
+
+    def __init__(self, table: pd.DataFrame, lines: Sequence[str], recipe: Recipe) -> None:
+        self.lines = list(lines)
+        names = [*lines, "feh", *(f"known_{x}{end}" for x in LABELS for end in ("", "_err"))]
+        self._columns = {name: numbers_or_blank(table, name) for name in names}
+        self._errors = EwErrors(table, lines, recipe)
+        self._refusals: Remarks = []
+        present = [line for line in lines if line in table]
+        if not present:
+            raise HbandError(f"The fit needs one of {', '.join(lines)}, which the input lacks.")
+        self.absent = [line for line in lines if line not in present]
+        for text, own in recipes_in(table).items():
+            if difference := own.difference(recipe, present):
+                reason = f"EWs measured otherwise than the fit's: {difference}"
+                self._refusals.append(((table["ew_recipe"] == text).to_numpy(), reason))
+        if self._refusals and np.any([rows for rows, _ in self._refusals], axis=0).all():
+            raise HbandError(f"These are {self._refusals[0][1]}.")
+
+    def take(self, block: slice, names: list[str]) -> np.ndarray:
+        return np.column_stack([self._columns[name][block] for name in names])
+
+    def stars(self, block: slice) -> tuple[Stars, Remarks, Remarks]:
+        """With flags and notes on the input. A refused star has no EWs."""
+        ews = self.take(block, self.lines)
+        flags = [(rows[block], reason) for rows, reason in self._refusals]
+        flags.append(((np.abs(ews) > LARGEST_EW).any(axis=1), "an EW is impossibly large"))
+        ews[np.any([rows for rows, _ in flags], axis=0)] = np.nan
+        known, error = (
+            self.take(block, [f"known_{x}{end}" for x in UNSTATED_ERROR]) for end in ("", "_err")
+        )
+        unstated = (np.isnan(self._errors.sd(block)) & np.isfinite(ews)).any(axis=1)
+        error = np.where(np.isnan(error), list(UNSTATED_ERROR.values()), error)
+        stars = Stars(ews, self._errors.covariance(block), known, error)
+        return stars, flags, [(unstated, "EWs without errors taken as exact")]
+
+    def assumed_errors(self, block: slice) -> Remarks:
+        """Notes on the known values that came without an error."""
+        notes = []
+        for name, usual in UNSTATED_ERROR.items():
+            value, error = self.take(block, [f"known_{name}", f"known_{name}_err"]).T
+            text = f"error of the known {LABELS[name]} taken as {usual:g}"
+            notes.append((np.isfinite(value) & np.isnan(error), text))
+        return notes
