@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 PEER_PYTHON ?= python3.12
 
-.PHONY: run test lint sample-data bench
+.PHONY: run test test-quick lint sample-data bench
 
 run: $(VENV)/.ready
 	$(VENV)/bin/hband app
 
 test: $(VENV)/.ready
 	$(VENV)/bin/pytest -n 2 --dist loadfile $(TESTS)
+
+test-quick: $(VENV)/.ready
+	$(VENV)/bin/pytest -n 2 --dist loadfile -m "not slow" $(TESTS)
 
 lint: $(VENV)/.ready
 	$(VENV)/bin/ruff check .

@@ -26,7 +26,7 @@ def library():
 
 @pytest.fixture
 def giants():
-    return hband.sample_catalog().copy()
+    return hband.sample_catalog()
 
 
 @dataclass

@@ -32,6 +32,7 @@ def test_fit_json_uses_every_row_and_agrees_with_python(command, giants):
     assert result["bic"] == pytest.approx(fit.scores.bic)
 
 
+@pytest.mark.slow
 def test_the_shown_command_and_python_reproduce_the_settings(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     cuts = Cuts((3000, 4700), (-1, 0.6), (0, 3), ("IRTF", "APOGEE"), ("HD124897",))
@@ -108,6 +109,7 @@ def test_limits(monkeypatch, giants):
             hband.read_catalog(File.holding(name, content))
 
 
+@pytest.mark.slow
 def test_validation_says_what_cannot_be_checked_and_keeps_the_documents_words(giants):
     table = beside_the_paper(giants.drop(columns="CO164"), "feh").set_index("Figure")
     assert table.filter(like="CO164", axis=0)["Ours"].str.startswith("cannot be checked").all()

@@ -23,6 +23,7 @@ def commands(page, kind):
 
 
 @pytest.mark.parametrize("name", ["README.md", "docs/tour.md", "docs/reference.md"])
+@pytest.mark.slow
 def test_the_examples_run(name, command, tmp_path, monkeypatch):
     page = samples.SITE / name
     (tmp_path / "sample_data").symlink_to(samples.DATA)

@@ -62,6 +62,7 @@ def misses(results, name):
     return rms, truth.between(results[f"{name}_lo"], results[f"{name}_hi"]).mean()
 
 
+@pytest.mark.slow
 def test_known_truth_is_recovered_with_intervals_that_hold(known_fit):
     results = hband.estimate(simulated(600, 1).dropna(), known_fit)
     (teff, teff_covered), (feh, feh_covered) = misses(results, "teff"), misses(results, "feh")
@@ -70,11 +71,13 @@ def test_known_truth_is_recovered_with_intervals_that_hold(known_fit):
     assert (results["flags"] != "").mean() < 0.1
 
 
+@pytest.mark.slow
 def test_a_line_that_says_nothing_gives_no_value(known_fit):
     row = hband.estimate({"H168": 0.5}, known_fit).iloc[0]
     assert row[RESULTS].isna().all() and "say nothing about Teff" in row["flags"]
 
 
+@pytest.mark.slow
 def test_a_joint_fit_saves_and_loads(known_fit, tmp_path):
     known_fit.save(tmp_path / "joint.nc")
     stars = simulated(20, 2)
@@ -83,6 +86,7 @@ def test_a_joint_fit_saves_and_loads(known_fit, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_held_out_clusters(giants):
     held = giants["cluster"].isin(["M5", "N6819"]) | (giants["star"] == samples.ARCTURUS)
     results = hband.estimate(

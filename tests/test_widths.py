@@ -52,6 +52,7 @@ def test_ews_ignore_scale_slope_order_and_stated_velocity(log_scale, slope, rv, 
 
 
 @pytest.mark.parametrize(("power", "pixel"), [(2000, 4.0), (20_000, 0.5)])
+@pytest.mark.slow
 def test_errors_and_correlations_match_monte_carlo(power, pixel):
     wave, random = np.arange(14800, 17300, pixel), np.random.default_rng(0)
     flux = 1 - 0.1 * np.sin(wave / 9) ** 8
@@ -67,6 +68,7 @@ def test_errors_and_correlations_match_monte_carlo(power, pixel):
     np.testing.assert_allclose(correlation, np.corrcoef(np.transpose(trials)), atol=0.13)
 
 
+@pytest.mark.slow
 def test_ews_match_the_reference(library):
     reference = pd.read_csv(library / "reference_ew.csv")
     ours = hband.measure([library / name for name in reference["file"]])
@@ -96,6 +98,7 @@ def test_velocity_is_recovered_with_an_honest_error():
     assert 0.4 < np.sqrt(np.mean((miss / error) ** 2)) < 1.5
 
 
+@pytest.mark.slow
 def test_velocity_of_giants_that_are_not_in_the_templates(library):
     labels, random = pd.read_csv(library / "irtf_labels.csv"), np.random.default_rng(0)
     files = labels["file"][labels["calibrator"] & labels["sptype"].str.match("[KM]")]
