@@ -12,6 +12,7 @@ from hband.dashboard.widgets import KEEP, download_table, show, table, tabs
 from hband.present import relations as describe
 from hband.present.figures import groups as plots
 from hband.present.figures import posterior, relation
+from hband.present.groups import difference_text, group_table
 from hband.relations import groups, paper
 from hband.relations.settings import PAPER_TEFF_LIMIT, Relation
 
@@ -51,16 +52,16 @@ elif fit:
                 "Difference", pairs, key="group_pair", label_visibility="collapsed", **KEEP
             )
             gap = groups.group_difference(fit, *pairs[chosen])
-            st.markdown(escaped(gap))
+            st.markdown(escaped(difference_text(gap)))
             show(plots.difference(gap), "difference")
-        table(groups.group_table(fit))
-        download_table(groups.group_table(fit), f"{fit.settings.lines[0]}-groups", ("CSV", "LaTeX"))
+        table(group_table(fit))
+        download_table(group_table(fit), f"{fit.settings.lines[0]}-groups", ("CSV", "LaTeX"))
     elif view == "Posteriors":
         show(plots.offsets(fit), "offsets")
         table(describe.parameter_table(fit))
     elif view == "Residuals":
         fit_views.pickable(plots.group_residuals(fit), "group-residuals", fit, is_current)
-        table(groups.group_table(fit))
+        table(group_table(fit))
     elif view == "Diagnostics":
         fit_views.metrics(fit, ("R-hat", "ESS", "Divergences", "CV rms", "BIC"))
         show(posterior.traces(fit), "group-traces")

@@ -18,6 +18,7 @@ from hband.api import ready_made_name, solve
 from hband.bands import BANDS
 from hband.catalog.read import lines_in
 from hband.dashboard.lessons import simulations as lessons
+from hband.inference.fitted import Problem
 from hband.relations import paper
 from hband.relations.settings import Relation, relation_problem
 from hband.spectra import velocity
@@ -101,11 +102,15 @@ def ready_made_relations(catalog: pd.DataFrame) -> list[Relation]:
     return list(dict.fromkeys([*singles, *orders, *groups]))
 
 
+def ready_made_problems(catalog: pd.DataFrame) -> list[Problem[Relation]]:
+    problems = [relation_problem(catalog, relation) for relation in ready_made_relations(catalog)]
+    return [*problems, *lessons.opening_problems()]
+
+
 def write_fits(catalog: pd.DataFrame) -> None:
     samples.FITS.mkdir(exist_ok=True)
     stale = set(samples.FITS.glob("*.nc"))
-    problems = [relation_problem(catalog, relation) for relation in ready_made_relations(catalog)]
-    for problem in [*problems, *lessons.opening_problems()]:
+    for problem in ready_made_problems(catalog):
         fit = solve(problem)
         print(fit)
         # Single precision halves the files and is far finer than the sampling error.

@@ -2,8 +2,10 @@
 
 import json
 import os
+import runpy
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -12,9 +14,13 @@ import pytest
 import xarray
 
 import hband
+from hband import samples
+from hband.api import ready_made, ready_made_name, solve
 from hband.inference.results import RESULTS
 from hband.io import fitfile
 from hband.io.files import File
+from hband.joint.settings import Joint, joint_problem
+from hband.relations.settings import Relation
 
 FORMATS = Path(__file__).with_name("fit_formats")
 
@@ -37,6 +43,7 @@ def test_a_fit_comes_back_whole(fit, tmp_path):
     assert loaded.settings.cuts.exclude == ("HD124897",)
 
 
+@pytest.mark.slow
 def test_arviz_opens_it(fit, tmp_path):
     import arviz
 
@@ -79,6 +86,7 @@ def test_damaged_foreign_and_future_files_are_refused(fit, tmp_path):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
+@pytest.mark.slow
 def test_a_kill_during_a_write_leaves_the_old_file(tmp_path):
     (path := tmp_path / "fit.nc").write_bytes(b"old")
     script = (
@@ -92,6 +100,7 @@ def test_a_kill_during_a_write_leaves_the_old_file(tmp_path):
     assert path.read_bytes() == b"old"
 
 
+@pytest.mark.slow
 def test_a_second_process_fits_from_the_cache_without_pymc(fit):
     script = (
         "import hband, sys\n"
@@ -101,3 +110,39 @@ def test_a_second_process_fits_from_the_cache_without_pymc(fit):
     )
     mean, imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert (float(mean), imported) == (pytest.approx(fit.draws("a").mean(), abs=0.5), "False")
+
+
+@pytest.fixture(scope="module")
+def asked_for():
+    """Each problem that should have a ready-made fit, by its file's name."""
+    rebuild = runpy.run_path(str(Path(__file__).parents[1] / "sample_data" / "rebuild.py"))
+    return {ready_made_name(x): x for x in rebuild["ready_made_problems"](hband.sample_catalog())}
+
+
+def test_the_shipped_fits_are_exactly_those_asked_for(asked_for):
+    assert {path.name for path in samples.FITS.iterdir()} == set(asked_for)
+    for name, problem in asked_for.items():
+        assert ready_made(problem).problem.key == problem.key, name
+    assert ready_made(joint_problem(hband.sample_catalog(), Joint())) is not None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("start", ["teff-CO156-1", "feh-Fe166-3", "teff-CO162-groups"])
+def test_a_shipped_fit_is_what_a_refit_gives(asked_for, start):
+    (problem,) = (x for name, x in asked_for.items() if name.startswith(start))
+    shipped, fresh = ready_made(problem).scalars(), solve(problem).scalars()
+    for name in fresh:
+        a, b = (np.quantile(x[name], [0.16, 0.5, 0.84]) for x in (shipped, fresh))
+        assert np.abs(a - b).max() < 0.1 * (b[2] - b[0]), name
+    assert ready_made(replace(problem, stars=problem.stars[1:])) is None
+
+
+def test_a_new_model_version_retires_old_fits(asked_for, monkeypatch, tmp_path):
+    problem = next(iter(asked_for.values()))
+    old = ready_made(problem)
+    monkeypatch.setattr(Relation, "model_version", Relation.model_version + 1)
+    monkeypatch.setattr(Joint, "model_version", Joint.model_version + 1)
+    assert ready_made(replace(problem)) is None
+    assert ready_made(joint_problem(hband.sample_catalog(), Joint())) is None
+    old.save(tmp_path / "old.nc")
+    assert hband.load_fit(tmp_path / "old.nc").problem.key == problem.key

@@ -1,6 +1,7 @@
 """The fast path, against plainly written PyMC, known truth and SciPy."""
 
-from dataclasses import replace
+import gc
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,13 @@ from scipy import optimize, stats
 import hband
 from hband.bands import BANDS
 from hband.catalog.select import folds
+from hband.inference import student
 from hband.inference.posterior import hdi
 from hband.inference.progress import silent
-from hband.relations import compare, groups, paper
-from hband.relations.precision import best_lines, precision_curve
+from hband.present.comparison import best_lines, line_table, order_verdict, pair_verdict
+from hband.present.groups import group_table
+from hband.relations import compare, groups
+from hband.relations.precision import precision_curve
 from hband.relations.settings import Relation
 
 
@@ -44,6 +48,7 @@ def assert_same_posterior(fit, plain, names):
         assert np.abs((a - b) / (b[2] - b[0])).max() < 0.1, name
 
 
+@pytest.mark.slow
 def test_two_line_quadratic_matches_plain_pymc():
     """Few stars and a tight prior, so that a wrong prior or Jacobian would show."""
     import pymc as pm
@@ -65,6 +70,7 @@ def test_two_line_quadratic_matches_plain_pymc():
     assert_same_posterior(fit, sampled(model), fit.posterior)
 
 
+@pytest.mark.slow
 def test_by_metallicity_matches_plain_pymc(giants):
     import pymc as pm
 
@@ -93,6 +99,7 @@ def test_by_metallicity_matches_plain_pymc(giants):
     assert_same_posterior(fit, sampled(model, target_accept=0.99), fit.posterior)
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_truth():
     truth, ranks = {"m0": 5000, "a": -200, "sigma": 100}, []
     for seed in range(60):
@@ -147,12 +154,12 @@ def test_cross_validation_never_splits_a_cluster(giants):
     assert fold.nunique() == 12
 
 
-def test_hdi_and_loo_match_arviz():
+@pytest.mark.slow
+def test_loo_matches_arviz():
     import arviz_stats
     import xarray
 
     fit = hband.fit(simulated(50, nu=3), lines="CO162")
-    np.testing.assert_allclose(hdi(fit.draws("nu")), arviz_stats.hdi(fit.draws("nu"), prob=0.95))
     m0, a, sigma, nu = (fit.posterior[name][..., None] for name in ("m0", "a", "sigma", "nu"))
     density = stats.t.logpdf(fit.stars["teff"], nu, m0 + a * fit.ews[:, 0], sigma)
     tree = fit.to_datatree()
@@ -160,6 +167,7 @@ def test_hdi_and_loo_match_arviz():
     assert compare.loo(fit).elpd.sum() == pytest.approx(arviz_stats.loo(tree).elpd, abs=0.05)
 
 
+@pytest.mark.slow
 def test_a_fit_that_did_not_converge_says_so_everywhere(tmp_path, command):
     simulated(30).to_csv(tmp_path / "stars.csv", index=False)
     words = ["--target", "teff", "--lines", "CO162", "--draws", 30, "-o", tmp_path / "short.nc"]
@@ -167,7 +175,7 @@ def test_a_fit_that_did_not_converge_says_so_everywhere(tmp_path, command):
     fit = hband.load_fit(tmp_path / "short.nc")
     assert "did not converge" in fit.summary()["warning"].iloc[0]
     assert "did not converge" in hband.estimate({"CO162": 3}, fit)["flags"][0]
-    assert list(compare.line_table([fit])["Converged"]) == ["NO"]
+    assert list(line_table([fit])["Converged"]) == ["NO"]
 
 
 @pytest.mark.parametrize(
@@ -178,7 +186,7 @@ def test_a_stars_interval_matches_monte_carlo(order, ew, error):
         hband.fit(simulated(80, bend=25), lines="CO162", order=order),
         np.random.default_rng(0),
     )
-    draw = random.integers(6000, size=400_000)
+    draw = random.integers(6000, size=2_000_000)
     x = random.normal(ew, error, draw.size)
     mean = sum(fit.draws(name)[draw] * x**power for power, name in enumerate(fit.settings.letters))
     lo, hi = hdi(mean + fit.draws("sigma")[draw] * random.standard_t(fit.draws("nu")[draw]))
@@ -186,8 +194,7 @@ def test_a_stars_interval_matches_monte_carlo(order, ew, error):
     np.testing.assert_allclose(
         row[["teff", "teff_lo", "teff_hi"]].astype(float),
         [mean.mean(), lo, hi],
-        # A skewed interval is simulated from 8000 draws, which blurs its ends.
-        atol=(0.07 if order * error > 1 else 0.03) * (hi - lo),
+        atol=0.03 * (hi - lo),
     )
 
 
@@ -201,7 +208,7 @@ def test_estimates_keep_rows_and_flag_what_is_outside():
 @pytest.mark.parametrize(("bend", "form"), [(0, "linear"), (40, "quadratic")])
 def test_the_true_order_is_chosen(bend, form):
     fits = [hband.fit(simulated(150, bend=bend), lines="CO162", order=order) for order in (1, 2, 3)]
-    assert compare.compare_orders(fits)[1].startswith(f"Use the {form} form")
+    assert order_verdict(compare.compare_orders(fits)).startswith(f"Use the {form} form")
 
 
 @pytest.mark.parametrize(
@@ -209,7 +216,9 @@ def test_the_true_order_is_chosen(bend, form):
 )
 def test_a_pair_wins_only_if_its_second_line_matters(slope, verdict):
     stars = simulated(200).eval(f"teff = teff + {slope} * Fe166")
-    assert verdict in compare.search_pairs(stars, Relation("teff", ("CO162",)), silent)[1]
+    assert verdict in pair_verdict(
+        compare.search_pairs(stars, Relation("teff", ("CO162",)), silent)
+    )
 
 
 def test_precision_curves_match_least_squares():
@@ -226,21 +235,23 @@ def test_precision_curves_match_least_squares():
     assert words.count("most precise: CO162") == 2
 
 
+@pytest.mark.slow
 def test_groups_recover_a_known_shift_and_handle_small_ones():
     stars = simulated(160).assign(feh=np.repeat([-0.6, 0.0, 0.45], [70, 87, 3]))
     stars["teff"] -= 200 * (stars["feh"] < -0.3)
     fit = hband.fit(stars, lines="CO162", by_metallicity=True)
     gap = groups.group_difference(fit, 1, 0)
     assert gap.credible.all() and np.abs(gap.mean - 200).max() < 60
-    assert groups.group_table(fit)["Support"][2].startswith("weak")
+    assert group_table(fit)["Support"][2].startswith("weak")
     results = hband.estimate(pd.DataFrame({"CO162": 3.0, "feh": [-0.6, 0, np.nan, 0.45]}), fit)
     assert results["teff"][1] - results["teff"][0] == pytest.approx(200, abs=50)
     assert "unknown" in results["flags"][2] and "only 3 calibrators" in results["flags"][3]
     empty = hband.fit(stars[:157], lines="CO162", by_metallicity=True)
-    assert empty.converged and groups.group_table(empty)["Support"][2].startswith("empty")
+    assert empty.converged and group_table(empty)["Support"][2].startswith("empty")
 
 
 @pytest.mark.parametrize("line", BANDS)
+@pytest.mark.slow
 def test_groups_converge_for_every_line_of_the_sample(line, giants):
     for cuts in ({}, {"teff_range": (2500, 4700), "feh_range": (-1, 0.6)}):
         assert hband.fit(giants, lines=line, by_metallicity=True, **cuts).diagnostics.warning == ""
@@ -264,11 +275,22 @@ def test_what_cannot_be_fitted_is_refused(change, options, cause):
         hband.fit(change(simulated(30)), **{"lines": "CO162"} | options)
 
 
-def test_a_ready_made_fit_is_what_a_refit_gives(giants):
-    from hband.api import ready_made, solve
-    from hband.relations.settings import relation_problem
+@pytest.mark.parametrize("size", [1, 2, 5])
+@pytest.mark.parametrize("nu", [1.0, 4.5, 1e7])
+def test_the_student_t_matches_scipy(size, nu):
+    random = np.random.default_rng(size)
+    root, x = random.normal(size=(size, 2 * size)), random.normal(size=(20, size))
+    scale = root @ root.T
+    distance = (x @ np.linalg.inv(scale) * x).sum(axis=1)
+    ours = student.log_density(distance, np.linalg.slogdet(scale)[1], nu, size)
+    np.testing.assert_allclose(ours, stats.multivariate_t(shape=scale, df=nu).logpdf(x), atol=1e-6)
 
-    problem = relation_problem(giants, paper.single_line("teff", "CO162"))
-    shipped, fresh = ready_made(problem).summary(), solve(problem).summary()
-    assert ((shipped["mean"] - fresh["mean"]).abs() < 0.1 * fresh["sd"]).all()
-    assert ready_made(replace(problem, stars=problem.stars[1:])) is None
+
+def test_no_cache_keeps_a_fit_alive():
+    fit = hband.fit(simulated(30), lines="CO162", order=3)
+    assert compare.loo(fit) is compare.loo(fit)
+    precision_curve(fit, one_star=True, ew_error=1.0)
+    alive = weakref.ref(fit)
+    del fit
+    gc.collect()
+    assert alive() is None

@@ -31,6 +31,7 @@ def report(tmp_path_factory):
     return folder / "out"
 
 
+@pytest.mark.slow
 def test_it_holds_tables_fits_and_what_reproduces_them(report):
     lines = pd.read_csv(report / "tables" / "teff-lines.csv").set_index("Line")
     fit = hband.load_fit(next(report.glob("fits/teff-CO162-1-*.nc")))
@@ -43,6 +44,7 @@ def test_it_holds_tables_fits_and_what_reproduces_them(report):
     )
 
 
+@pytest.mark.slow
 def test_names_stay_text_in_its_tables(report):
     outliers = report / "tables" / "teff-CO162-outliers"
     assert "'=1+1" in outliers.with_suffix(".csv").read_text()
@@ -58,6 +60,7 @@ def test_names_stay_text_in_a_workbook():
     assert list(hband.read_catalog(File.holding("x.xlsx", content))["star"]) == NASTY
 
 
+@pytest.mark.slow
 def test_a_users_own_files_are_not_replaced(report, tmp_path, command):
     (tmp_path / "report.html").write_text("mine")
     assert (
@@ -67,6 +70,7 @@ def test_a_users_own_files_are_not_replaced(report, tmp_path, command):
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
+@pytest.mark.slow
 def test_it_opens_offline_and_its_plots_download(report, tmp_path):
     with chromium() as browser:
         reader = Visitor(browser, "file:")

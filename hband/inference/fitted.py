@@ -3,9 +3,11 @@
 import hashlib
 import io
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, Generic, ParamSpec, Self, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -19,6 +21,25 @@ if TYPE_CHECKING:
     import xarray
 
 Settings = TypeVar("Settings", bound=Any)
+_Fit = TypeVar("_Fit")
+_Result = TypeVar("_Result")
+_Options = ParamSpec("_Options")
+
+
+def cached_per_fit(
+    function: Callable[Concatenate[_Fit, _Options], _Result],
+) -> Callable[Concatenate[_Fit, _Options], _Result]:
+    """Keep a function's results for as long as their fit lives. They must not refer to it."""
+    results: WeakKeyDictionary[_Fit, dict[object, _Result]] = WeakKeyDictionary()
+
+    @wraps(function)
+    def cached(fit: _Fit, /, *args: _Options.args, **kwargs: _Options.kwargs) -> _Result:
+        known, key = results.setdefault(fit, {}), (args, frozenset(kwargs.items()))
+        if key not in known:
+            known[key] = function(fit, *args, **kwargs)
+        return known[key]
+
+    return cached
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +49,17 @@ class Problem(Generic[Settings]):
     settings: Settings
     stars: pd.DataFrame
     recipe: Recipe
+    saved_model_version: int | None = None  # of a fit that was loaded from a file
+
+    @property
+    def model_version(self) -> int:
+        return self.saved_model_version or int(self.settings.model_version)
 
     @cached_property
     def key(self) -> str:
-        """A digest of every setting and every cell. Equal keys give equal fits."""
-        digest = hashlib.sha256(json.dumps([asdict(self.settings), str(self.recipe)]).encode())
+        """A digest of the model's version, every setting and every cell."""
+        about = [self.model_version, asdict(self.settings), str(self.recipe)]
+        digest = hashlib.sha256(json.dumps(about).encode())
         for name in sorted(self.stars):
             values = self.stars[name].to_numpy()
             digest.update(name.encode())
@@ -61,8 +88,9 @@ class Fitted(Generic[Settings]):
     def from_contents(cls, contents: fitfile.Contents) -> Self:
         about = contents.about
         settings = cls.settings_type.from_dict(about["settings"])
+        model_version = int(about.get("model_version", 1))  # the first release did not record it
         loaded = cls(
-            Problem(settings, contents.stars, contents.recipe),
+            Problem(settings, contents.stars, contents.recipe, model_version),
             contents.groups["posterior"],
             contents.groups["sample_stats"],
             cls.diagnostics_type(**about["diagnostics"]),
@@ -126,6 +154,7 @@ class Fitted(Generic[Settings]):
             "settings": asdict(self.settings),
             "diagnostics": asdict(self.diagnostics),
             "versions": self.versions,
+            "model_version": self.problem.model_version,
         }
         groups = {name: getattr(self, name) for name in fitfile.GROUPS}
         contents = fitfile.Contents(self.kind, about, self.problem.recipe, self.stars, groups)

@@ -12,11 +12,10 @@ MAX_DIVERGENT_SHARE = 0.001
 
 def hdi(draws: np.ndarray, probability: float = HDI_PROBABILITY) -> tuple[np.ndarray, np.ndarray]:
     """The narrowest interval holding that share of the draws, along the last axis."""
-    ordered = np.sort(draws, axis=-1)
-    inside = int(probability * ordered.shape[-1])
-    first = np.argmin(ordered[..., inside:] - ordered[..., :-inside], axis=-1)[..., None]
-    lo, hi = (np.take_along_axis(ordered, i, -1)[..., 0] for i in (first, first + inside))
-    return lo, hi
+    from arviz_stats.base import array_stats
+
+    ends = array_stats.hdi(draws, probability, axis=-1)
+    return ends[..., 0], ends[..., 1]
 
 
 @dataclass(frozen=True)

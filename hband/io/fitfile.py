@@ -40,43 +40,41 @@ def encode(
     contents: Contents, dims: dict[str, tuple[str, ...]], coords: dict[str, list[Any]]
 ) -> bytes:
     """`dims` names each posterior variable's axes after chain and draw; `coords` labels them."""
-    import h5netcdf
+    import xarray
 
     recipe = contents.recipe
     bands = {band.name: band.limits for band in recipe.bands}
     about = contents.about | {"recipe": {"resolving_power": recipe.resolving_power, "bands": bands}}
-    out = io.BytesIO()
-    with h5netcdf.File(out, "w", track_order=True) as file:
-        file.attrs.update({"hband_format": FORMAT_VERSION, "hband_kind": contents.kind})
-        file.attrs.update({name: json.dumps(value) for name, value in about.items()})
-        for name, variables in contents.groups.items():
-            if not variables:
-                continue
-            group = file.create_group(name)
-            for key, values in variables.items():
-                _put(group, key, (*GROUPS[name], *dims.get(key, ())), values)
-            for dim, size in [(key, value.size) for key, value in group.dimensions.items()]:
-                _put(group, dim, (dim,), np.asarray(coords.get(dim, range(size))))
-        group = file.create_group(_STARS)
-        for key, column in contents.stars.items():
-            _put(group, str(key), ("row",), column.to_numpy())
-    return out.getvalue()
+    attrs = {"hband_format": FORMAT_VERSION, "hband_kind": contents.kind}
+    attrs |= {name: json.dumps(value) for name, value in about.items()}
+    groups = {}
+    for name, variables in contents.groups.items():
+        if variables:
+            group = xarray.Dataset(
+                {key: ((*GROUPS[name], *dims.get(key, ())), x) for key, x in variables.items()}
+            )
+            labels = {dim: coords.get(str(dim), range(size)) for dim, size in group.sizes.items()}
+            groups[f"/{name}"] = group.assign_coords(labels)
+    groups[f"/{_STARS}"] = xarray.Dataset(
+        {str(key): ("row", column.to_numpy()) for key, column in contents.stars.items()}
+    )
+    encoding = {
+        path: {key: _encoding(variable.values) for key, variable in group.variables.items()}
+        for path, group in groups.items()
+    }
+    tree = xarray.DataTree.from_dict({"/": xarray.Dataset(attrs=attrs), **groups})
+    return bytes(tree.to_netcdf(engine="h5netcdf", encoding=encoding))
 
 
-def _put(group: Any, name: str, dims: tuple[str, ...], values: np.ndarray) -> None:
-    for dim, size in zip(dims, values.shape, strict=True):
-        if dim not in group.dimensions:
-            group.dimensions[dim] = size
+def _encoding(values: np.ndarray) -> dict[str, Any]:
+    """Numbers are compressed and checksummed; HDF5 can do neither for text."""
     if values.dtype.kind in "OU":
-        group.create_variable(name, dims, h5py.string_dtype(), data=values.astype(object))
-        return
-    stored = values.astype(np.int8) if values.dtype == bool else values
+        return {}
+    encoding = {"zlib": True, "complevel": 1, "shuffle": True, "fletcher32": True}
+    layout: dict[str, Any] = {"chunksizes": values.shape, "_FillValue": None}
     if values.dtype == float and values.ndim > 1 and np.array_equal(values, values.astype("f4")):
-        stored = values.astype("f4")  # nothing is lost
-    options = {"compression": "gzip", "compression_opts": 1, "shuffle": True, "fletcher32": True}
-    variable = group.create_variable(name, dims, data=stored, chunks=stored.shape, **options)
-    if values.dtype == bool:
-        variable.attrs["dtype"] = "bool"  # xarray's convention
+        layout["dtype"] = "f4"  # nothing is lost
+    return encoding | layout
 
 
 def decode(file: File) -> Contents:

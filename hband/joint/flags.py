@@ -1,9 +1,7 @@
 """Reasons to doubt a look-up, in words."""
 
-from functools import cache
-from statistics import NormalDist
-
 import numpy as np
+from scipy.special import fdtri
 
 from hband.catalog.select import LABELS
 from hband.joint.fit import JointFit
@@ -81,14 +79,10 @@ def _misfit(grid: Grid, stars: Stars, result: Inversion) -> tuple[np.ndarray, np
     return unlike & ~blamed, np.where(blamed, worst, -1)
 
 
-@cache
 def _limits(nu: float, lines: int) -> np.ndarray:
     """The distance that giants exceed with probability _UNLIKELY, by degrees of freedom."""
-    # Paulson's normal approximation to the F distribution, solved for F; SciPy is slow to import.
-    freedom, z = np.maximum(np.arange(lines + 2), 1), NormalDist().inv_cdf(1 - _UNLIKELY)
-    a, b = 2 / (9 * freedom), 2 / (9 * max(nu, 5))
-    root = z * np.sqrt(a * (1 - b) ** 2 + b * (1 - a) ** 2 - a * b * z**2)
-    return np.asarray(freedom * (((1 - a) * (1 - b) + root) / ((1 - b) ** 2 - b * z**2)) ** 3)
+    freedom = np.maximum(np.arange(lines + 2), 1)
+    return np.asarray(freedom * fdtri(freedom, max(nu, 5), 1 - _UNLIKELY))
 
 
 def _two_modes(density: np.ndarray) -> np.ndarray:

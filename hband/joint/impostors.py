@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hband.bands import BANDS, Recipe
+from hband.inference import student
 from hband.joint.grid import UNMEASURED, star_covariance
 
 _WARM = 5200.0  # K
@@ -39,4 +40,4 @@ class Impostors:
         residual = np.nan_to_num(ews - self.impostor_mean)
         distance = (np.linalg.solve(scatter, residual[..., None])[..., 0] * residual).sum(axis=1)
         log_det = np.linalg.slogdet(scatter)[1] - np.log(UNMEASURED) * (ews.shape[1] - count)
-        return np.asarray(-log_det / 2 - (nu + count) / 2 * np.log(nu + distance))
+        return student.log_kernel(distance, log_det, nu, count)

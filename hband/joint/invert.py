@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hband.catalog.stars import Stars
+from hband.inference import student
 from hband.inference.posterior import HDI_PROBABILITY
 from hband.joint.direct import Direct
 from hband.joint.grid import Axis, Grid, star_covariance
@@ -53,9 +54,9 @@ def invert(
     grid: Grid, stars: Stars, direct: Direct | None, *, label_errors: bool = True
 ) -> Inversion:
     distance, log_det = grid.misfit(stars.ews, stars.covariance)
-    power = (grid.nu + np.isfinite(stars.ews).sum(axis=1, dtype=np.float32))[:, None, None] / 2
+    count = np.isfinite(stars.ews).sum(axis=1, dtype=np.float32)[:, None, None]
     log_prior = np.log(grid.prior, dtype=np.float32)[None]
-    log_weight = log_prior - log_det / 2 - power * np.log(grid.nu + distance)
+    log_weight = log_prior + student.log_kernel(distance, log_det, grid.nu, count)
     weights, log_evidence = _normalised(log_weight)
     stated = [_stated(grid, stars, index) for index in range(2)]
     # A parameter's own stated value is applied later, on the fine bins and after the blur.

@@ -1,7 +1,7 @@
 """Which stars and lines a joint calibration uses."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 
@@ -22,6 +22,9 @@ _TEFF_RANGE = (2000, 7000)
 @dataclass(frozen=True)
 class Joint:
     """Without `lines`, every line that enough stars have."""
+
+    # Raise it when the same settings and stars would give another posterior.
+    model_version: ClassVar[int] = 1
 
     lines: tuple[str, ...] = ()
     cuts: Cuts = Cuts()

@@ -8,8 +8,10 @@ import pandas as pd
 
 from hband.catalog.select import LABELS
 from hband.inference.nuts import Sampler
+from hband.present.groups import difference_text, group_table
 from hband.present.rounding import interval, rounded, scatter
 from hband.relations.fit import Fit
+from hband.relations.groups import differences
 from hband.relations.settings import DEFAULT_PRIORS, PAPER_EDGES, UNITS, Relation
 
 _GREEK = {"sigma": "σ", "nu": "ν", "tau_m": "τm", "tau_a": "τa"}
@@ -74,10 +76,8 @@ def results_text(fit: Fit) -> str:
     table = parameter_table(fit).to_string(index=False)
     text = f"{fit}; {fit.settings.cuts}\n{formula(fit)}\n\n{table}\n\n{scores}"
     if fit.settings.group_edges:
-        from hband.relations.groups import differences, group_table
-
         groups = group_table(fit).to_string(index=False, na_rep="")
-        text = "\n\n".join([text, groups, *map(str, differences(fit))])
+        text = "\n\n".join([text, groups, *map(difference_text, differences(fit))])
     return text
 
 

@@ -1,4 +1,4 @@
-"""The peak of a Student-t regression, by reweighted least squares.
+"""The mode of a Student-t regression, by reweighted least squares.
 
 It centres the sampler, gives BIC its maximum likelihood, and refits cross-validation's folds.
 """
@@ -7,6 +7,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+
+from hband.inference import student
 
 # A Student-t with this many degrees of freedom is a Gaussian to a part in a million.
 GAUSSIAN_NU = 1e7
@@ -26,13 +28,6 @@ class Mode:
 class NormalPrior:
     mean: np.ndarray
     root: np.ndarray  # root @ root.T is the covariance
-
-
-def student_log_density(z: np.ndarray, nu: float | np.ndarray) -> np.ndarray:
-    """Of a standardised residual."""
-    log_gamma = math.lgamma if isinstance(nu, float) else np.vectorize(math.lgamma)
-    constant = log_gamma((nu + 1) / 2) - log_gamma(nu / 2) - 0.5 * np.log(np.pi * nu)
-    return np.asarray(constant - (nu + 1) / 2 * np.log1p(z * z / nu))
 
 
 class Regression:
@@ -67,9 +62,9 @@ class Regression:
             weights = (nu + 1) / (nu + squares / sigma**2)
             if abs(sigma / previous - 1) < tolerance and (step > (1 if start else 5)):
                 break
-        density = student_log_density(np.sqrt(squares) / sigma, float(nu)).sum()
+        density = student.log_density(squares / sigma**2, 2 * math.log(sigma), nu).sum()
         coefficients = self.mean + self.to_coefficients @ solution
-        return Mode(coefficients, sigma, nu, weights, density - self.y.size * math.log(sigma))
+        return Mode(coefficients, sigma, nu, weights, density)
 
     def best(self, nu_prior: tuple[float, float] = (0, 0), *, rough: bool = False) -> Mode:
         """Over nu as well. `nu_prior` is a Gamma's shape and rate."""
@@ -77,11 +72,11 @@ class Regression:
 
         latest = self.at(4.0, tolerance=1e-2)
 
-        def depth(log_nu: float) -> float:
+        def loss(log_nu: float) -> float:
             nonlocal latest
             latest = self.at(math.exp(log_nu), latest, 1e-3 if rough else 1e-7)
             return nu_prior[1] * latest.nu - nu_prior[0] * log_nu - latest.log_likelihood
 
         options = {"xatol": min(0.2, 2 / math.sqrt(self.y.size)) if rough else 1e-3}
-        depth(minimize_scalar(depth, bounds=_LOG_NU_RANGE, options=options).x)
+        loss(minimize_scalar(loss, bounds=_LOG_NU_RANGE, options=options).x)
         return latest

@@ -22,19 +22,19 @@ def _data(name: str, *shape: int | None) -> Tensor:
 
 
 def _noise(z: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """sigma and nu from two coordinates; and the likelihood's sharpness, 1 at its peak.
+    """sigma and nu from two coordinates; and the noise's precision over that at the mode.
 
     The first moves sigma (1 + 1/nu), which the data fix independently of nu. The second is
     stretched by asinh, because log nu has a steep wall on either side that chains would hit.
     """
-    peak, sd, prior = _data("noise_peak", 2), _data("noise_sd", 2), _data("noise_prior", 5)
+    mode, sd, prior = _data("noise_mode", 2), _data("noise_sd", 2), _data("noise_prior", 5)
     sigma_scale, nu_shape, nu_rate, robust, gaussian_nu = (prior[i] for i in range(5))
     rise, bend = sd[0] * z[0], sd[1] * z[1] / _STRETCH
-    log_nu = peak[1] + _STRETCH * pt.arcsinh(bend)
+    log_nu = mode[1] + _STRETCH * pt.arcsinh(bend)
     jacobian = log_nu - pt.log1p(bend**2) / 2
     pm.Potential("nu_prior", pm.logp(pm.Gamma.dist(nu_shape, nu_rate), pt.exp(log_nu)) + jacobian)
     nu = robust * pt.exp(log_nu) + (1 - robust) * gaussian_nu
-    log_sigma = peak[0] + rise - pt.log1p(1 / nu)
+    log_sigma = mode[0] + rise - pt.log1p(1 / nu)
     sigma = pt.exp(log_sigma)
     pm.Potential("sigma_prior", pm.logp(pm.HalfCauchy.dist(sigma_scale), sigma) + log_sigma)
     return sigma, nu, pt.exp(-2 * rise)
@@ -68,9 +68,9 @@ def polynomial(size: int) -> pm.Model:
     """
     with pm.Model(check_bounds=False) as model:
         z = pm.Flat("z", shape=size + 2)
-        sigma, nu, sharpness = _noise(z[size:])
-        variance = 1 / (1 + sharpness * _data("curvature", size))
-        u = variance * sharpness * _data("pull", size) + pt.sqrt(variance) * z[:size]
+        sigma, nu, precision_ratio = _noise(z[size:])
+        variance = 1 / (1 + precision_ratio * _data("curvature", size))
+        u = variance * precision_ratio * _data("score", size) + pt.sqrt(variance) * z[:size]
         pm.Potential("prior", (pm.logp(pm.Normal.dist(0, 1), u) + pt.log(variance) / 2).sum())
         _observe(u, size, sigma, nu)
         pm.Deterministic("parameters", pt.concatenate([u, pt.stack([sigma, nu])]))
@@ -78,13 +78,13 @@ def polynomial(size: int) -> pm.Model:
 
 
 def _normal_pair(
-    precision: tuple[Tensor, ...], pull: tuple[Tensor, Tensor], z1: Tensor, z2: Tensor
+    precision: tuple[Tensor, ...], score: tuple[Tensor, Tensor], z1: Tensor, z2: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """Two unit normals mapped onto N(precision^-1 pull, precision^-1), and the log Jacobian."""
+    """Two unit normals mapped onto N(precision^-1 score, precision^-1), and the log Jacobian."""
     p11, p12, p22 = precision
     rest = p22 - p12 * p12 / p11
-    second = (pull[1] - p12 * pull[0] / p11) / rest + z2 / pt.sqrt(rest)
-    first = (pull[0] - p12 * second) / p11 + z1 / pt.sqrt(p11)
+    second = (score[1] - p12 * score[0] / p11) / rest + z2 / pt.sqrt(rest)
+    first = (score[0] - p12 * second) / p11 + z1 / pt.sqrt(p11)
     return first, second, -pt.log(p11 * rest) / 2
 
 
@@ -96,13 +96,13 @@ def by_metallicity(groups: int) -> pm.Model:
     """
     with pm.Model(check_bounds=False) as model:
         z = pm.Flat("z", shape=2 * groups + 6)
-        sigma, nu, sharpness = _noise(z[:2])
+        sigma, nu, precision_ratio = _noise(z[:2])
         prior = _data("group_prior", 5)
         m0_mean, a_mean, m0_sd, a_sd, scale = (prior[i] for i in range(5))
         tau_m, tau_a = scale * pt.exp(z[2]), scale * pt.exp(z[3])
-        # Each group's likelihood: a 2 x 2 curvature in (intercept, slope), and a pull.
+        # Each group's likelihood: a 2 x 2 curvature in (intercept, slope), and its score at zero.
         h11, h12, h22, g1, g2 = (
-            sharpness * _data(name, groups) for name in ("h11", "h12", "h22", "g1", "g2")
+            precision_ratio * _data(name, groups) for name in ("h11", "h12", "h22", "g1", "g2")
         )
         tm, ta = tau_m**-2, tau_a**-2
         p11, p22 = h11 + tm, h22 + ta
@@ -121,8 +121,8 @@ def by_metallicity(groups: int) -> pm.Model:
             z[4],
             z[5],
         )
-        pull = (g1 - h11 * m0 - h12 * a, g2 - h12 * m0 - h22 * a)
-        dm, da, jacobians = _normal_pair((p11, h12, p22), pull, z[6 : 6 + groups], z[6 + groups :])
+        score = (g1 - h11 * m0 - h12 * a, g2 - h12 * m0 - h22 * a)
+        dm, da, jacobians = _normal_pair((p11, h12, p22), score, z[6 : 6 + groups], z[6 + groups :])
         pm.Potential(
             "prior",
             pm.logp(pm.Normal.dist(m0_mean, m0_sd), m0)

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
+from hband.inference.fitted import cached_per_fit
 from hband.inference.posterior import hdi
-from hband.present.rounding import parameter, scatter
 from hband.relations.fit import Fit
 from hband.relations.predict import predict
 
@@ -22,7 +21,7 @@ class PrecisionCurve:
     width: np.ndarray
 
 
-@lru_cache(maxsize=128)
+@cached_per_fit
 def precision_curve(fit: Fit, *, one_star: bool, ew_error: float = 0.0) -> PrecisionCurve:
     """Over the line's calibrated range.
 
@@ -44,15 +43,11 @@ def ranked(curves: Sequence[PrecisionCurve]) -> list[PrecisionCurve]:
     return sorted(curves, key=lambda curve: float(np.median(curve.width)))
 
 
-def best_lines(curves: Sequence[PrecisionCurve], target: str, split: float) -> str:
-    """Which lines are most precise on either side of `split`, by median width."""
-    sentences = []
-    for side, sign in (("Above", 1), ("Below", -1)):
-        inside = {c.line: c.width[sign * (c.predicted - split) > 0] for c in curves}
-        widths = sorted((np.median(w), line) for line, w in inside.items() if w.size >= 3)
-        listed = ", ".join(f"{line} ({scatter(target, width)})" for width, line in widths[:3])
-        where = f"{side} {parameter(target, split)}"
-        sentences.append(
-            f"{where} the most precise: {listed}." if listed else f"{where} no line is calibrated."
-        )
-    return " ".join(sentences)
+def median_widths(
+    curves: Sequence[PrecisionCurve], split: float, *, above: bool
+) -> list[tuple[float, str]]:
+    """(median width, line) for the lines calibrated on one side of `split`, narrowest first."""
+    inside = {
+        c.line: c.width[c.predicted > split if above else c.predicted < split] for c in curves
+    }
+    return sorted((float(np.median(w)), line) for line, w in inside.items() if w.size >= 3)

@@ -1,14 +1,14 @@
 """One star's value from a relation: its EW errors, the stars' scatter and the fit's own error."""
 
-from functools import lru_cache
-
 import numpy as np
+from scipy.special import ndtr, ndtri, stdtrit
 
+from hband.inference.fitted import cached_per_fit
 from hband.inference.posterior import HDI_PROBABILITY, hdi
 from hband.relations.fit import Fit
 
-_DRAWS = 8000
-_BLOCK = 256
+_DRAWS = 2**14  # a Sobol sequence is balanced at powers of two
+_BLOCK = 128
 # Three-point Gauss-Hermite is exact for the mean of these polynomials.
 _NODES = np.array([-np.sqrt(3), 0, np.sqrt(3)])
 _NODE_WEIGHTS = np.array([1, 4, 1]) / 6
@@ -48,11 +48,9 @@ def predict(fit: Fit, ews: np.ndarray, errors: np.ndarray, group: np.ndarray) ->
     return result
 
 
-@lru_cache(maxsize=8)
+@cached_per_fit
 def _half_widths(fit: Fit) -> tuple[np.ndarray, np.ndarray]:
-    """Half the HDI of the scatter plus a normal error, for a ladder of that error's sd."""
-    from scipy.special import ndtr, stdtrit
-
+    """Half the HDI of the scatter plus a normal error, for a grid of that error's sd."""
     sigma = np.median(fit.draws("sigma"))
     spreads = sigma * np.append(1e-3, np.geomspace(0.03, 300, 40))
     # Evenly spaced quantiles of each of a few hundred draws stand in for random scatter.
@@ -73,15 +71,26 @@ def _half_widths(fit: Fit) -> tuple[np.ndarray, np.ndarray]:
     return spreads, (lo + hi) / 2
 
 
+@cached_per_fit
+def _quasi_random(fit: Fit) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Unit normals for the EWs, a posterior draw, its scatter, and a calibrator's group.
+
+    Sobol points fill the tails evenly, where random ones would blur the ends of an HDI.
+    """
+    from scipy.stats import qmc
+
+    points = qmc.Sobol(3 + len(fit.settings.lines), bits=52, seed=0).random(_DRAWS)
+    draw = (points[:, -1] * fit.diagnostics.draws).astype(int)
+    scatter = fit.draws("sigma")[draw] * stdtrit(fit.nu[draw], points[:, 0])
+    group = np.sort(fit.groups)[(points[:, -2] * fit.groups.size).astype(int)]
+    return ndtri(points[:, 1:-2]), draw, scatter, group
+
+
 def _simulate(fit: Fit, ews: np.ndarray, errors: np.ndarray, group: np.ndarray) -> np.ndarray:
-    """The same by brute force. Every star meets the same random numbers, whatever its row."""
-    random = np.random.default_rng(0)
-    draw = random.integers(fit.diagnostics.draws, size=_DRAWS)
-    scatter = fit.draws("sigma")[draw] * random.standard_t(fit.nu[draw])
-    moved = ews[:, None] + random.standard_normal((_DRAWS, ews.shape[1])) @ errors.transpose(
-        0, 2, 1
-    )
+    """The same by quasi-Monte Carlo. Every star meets the same points, whatever its row."""
+    normals, draw, scatter, any_group = _quasi_random(fit)
+    moved = ews[:, None] + normals @ errors.transpose(0, 2, 1)
     # A star of unknown metallicity is like any of the calibrators.
-    groups = np.where(group[:, None] < 0, random.choice(fit.groups, _DRAWS), group[:, None])
+    groups = np.where(group[:, None] < 0, any_group, group[:, None])
     values = np.einsum("sdt,sdt->sd", fit.settings.terms(moved), fit.coefficients[groups, draw])
     return np.array([values.mean(axis=1), *hdi(values + scatter)])

@@ -31,33 +31,33 @@ def groups_model(size: int = _USUAL_GROUPS) -> Any:
 def sample_relation(problem: Problem[Relation], progress: Progress = silent) -> Fit:
     relation = problem.settings
     terms, y = design(problem)
-    peak = posterior_mode(relation, terms, y)
+    mode = posterior_mode(relation, terms, y)
     sample = _sample_groups if relation.group_edges else _sample_polynomial
-    posterior, statistics = sample(relation, terms, y, peak, progress)
+    posterior, statistics = sample(relation, terms, y, mode, progress)
     if relation.likelihood == "normal":
         del posterior["nu"]
     everything = np.concatenate([np.atleast_3d(draws) for draws in posterior.values()], axis=2)
     return Fit(problem, posterior, statistics, Diagnostics.of(everything, statistics["diverging"]))
 
 
-def _information(peak: Mode) -> np.ndarray:
+def _information(mode: Mode) -> np.ndarray:
     """Each star's weight in the likelihood's curvature with respect to the mean."""
-    return peak.weights * (peak.nu + 1) / (peak.nu + 3) / peak.sigma**2
+    return mode.weights * (mode.nu + 1) / (mode.nu + 3) / mode.sigma**2
 
 
-def _noise_data(relation: Relation, peak: Mode) -> dict[str, Any]:
+def _noise_data(relation: Relation, mode: Mode) -> dict[str, Any]:
     """Centre and scale the noise's coordinates by their Fisher information (Lange et al. 1989)."""
-    priors, robust, nu = relation.priors, relation.likelihood == "student", peak.nu
-    count = max(peak.weights.size - len(relation.powers), 2)
+    priors, robust, nu = relation.priors, relation.likelihood == "student", mode.nu
+    count = max(mode.weights.size - len(relation.powers), 2)
     on_width = 2 * nu / (nu + 3)
     on_nu = nu * nu * (polygamma(1, nu / 2) - polygamma(1, (nu + 1) / 2)) / 4
     on_nu -= nu * (nu + 3) / (2 * (nu + 1) ** 2)
-    width = peak.sigma * (1 + 1 / nu)
+    width = mode.sigma * (1 + 1 / nu)
     if not robust:  # nu is then drawn from its prior and not used
         on_nu, nu = 0.0, priors.nu_shape / priors.nu_rate
     information = np.array([count * on_width + 0.5, count * on_nu + priors.nu_rate * nu])
     return {
-        "noise_peak": np.log([width, nu]),
+        "noise_mode": np.log([width, nu]),
         "noise_sd": information**-0.5,
         "noise_prior": [priors.sigma_scale, priors.nu_shape, priors.nu_rate, robust, GAUSSIAN_NU],
     }
@@ -70,9 +70,9 @@ def _padded(values: np.ndarray, size: int) -> np.ndarray:
 
 
 def _sample_polynomial(
-    relation: Relation, terms: np.ndarray, y: np.ndarray, peak: Mode, progress: Progress
+    relation: Relation, terms: np.ndarray, y: np.ndarray, mode: Mode, progress: Progress
 ) -> Draws:
-    prior, weight, size = normal_prior(relation), _information(peak), len(LETTERS)
+    prior, weight, size = normal_prior(relation), _information(mode), len(LETTERS)
     _, scales, axes = np.linalg.svd(
         np.sqrt(weight)[:, None] * terms @ prior.root, full_matrices=False
     )
@@ -82,8 +82,8 @@ def _sample_polynomial(
         terms=_padded(rotated, size),
         y=centred,
         curvature=_padded(scales**2, size),
-        pull=_padded(rotated @ (weight * centred), size),
-        **_noise_data(relation, peak),
+        score=_padded(rotated @ (weight * centred), size),
+        **_noise_data(relation, mode),
     )
     draws, statistics = run_nuts(model, relation.sampler, progress, target_accept=0.75)
     coefficients = prior.mean + draws[..., : scales.size] @ to_coefficients.T
@@ -92,12 +92,12 @@ def _sample_polynomial(
 
 
 def _sample_groups(
-    relation: Relation, terms: np.ndarray, y: np.ndarray, peak: Mode, progress: Progress
+    relation: Relation, terms: np.ndarray, y: np.ndarray, mode: Mode, progress: Progress
 ) -> Draws:
     count = len(relation.group_names)
     size = max(count, _USUAL_GROUPS)  # a spare, empty group changes nothing and saves a compile
     ones, x = _padded(terms[:, 0::2].T, size), _padded(terms[:, 1::2].T, size)
-    weight = _information(peak)
+    weight = _information(mode)
     model = groups_model(size).with_data(
         terms=np.concatenate([ones, x]),
         y=y,
@@ -107,7 +107,7 @@ def _sample_groups(
         g1=ones @ (weight * y),
         g2=x @ (weight * y),
         group_prior=[*np.concatenate(relation.coefficient_prior()), relation.priors.group_scale],
-        **_noise_data(relation, peak),
+        **_noise_data(relation, mode),
     )
     draws, statistics = run_nuts(model, relation.sampler, progress, target_accept=0.9)
     m0, a, tau_m, tau_a, sigma, nu = np.moveaxis(draws[..., 2 * size :], -1, 0)

@@ -79,8 +79,8 @@ def bic(problem: Problem[Relation]) -> float:
     terms, y = design(problem)
     robust = problem.settings.likelihood == "student"
     regression = Regression(terms, y, None)
-    peak = regression.best() if robust else regression.at(GAUSSIAN_NU)
-    return float((coefficient_count(terms) + 1 + robust) * np.log(y.size) - 2 * peak.log_likelihood)
+    mode = regression.best() if robust else regression.at(GAUSSIAN_NU)
+    return float((coefficient_count(terms) + 1 + robust) * np.log(y.size) - 2 * mode.log_likelihood)
 
 
 def held_out_residuals(
@@ -90,12 +90,12 @@ def held_out_residuals(
     fold: np.ndarray,
     taus: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Each star's residual from the posterior peak of the other folds; nu is not refitted."""
+    """Each star's residual from the posterior mode of the other folds; nu is not refitted."""
     nu, prior = posterior_mode(relation, terms, y).nu, normal_prior(relation, taus)
     residuals = np.empty(y.size)
     for held in (fold == index for index in range(fold.max() + 1)):
-        peak = Regression(terms[~held], y[~held], prior).at(nu, tolerance=1e-3)
-        residuals[held] = y[held] - terms[held] @ peak.coefficients
+        mode = Regression(terms[~held], y[~held], prior).at(nu, tolerance=1e-3)
+        residuals[held] = y[held] - terms[held] @ mode.coefficients
     return residuals
 
 

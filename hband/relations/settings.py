@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -56,6 +56,9 @@ DEFAULT_PRIORS = {
 @dataclass(frozen=True)
 class Relation:
     """`group_edges`, in [Fe/H], makes it the hierarchical model."""
+
+    # Raise it when the same settings and stars would give another posterior.
+    model_version: ClassVar[int] = 1
 
     target: str
     lines: tuple[str, ...]

@@ -1,29 +1,49 @@
 """Each figure that the paper publishes, beside the same figure for a catalog."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from hband.api import ready_made, solve
 from hband.catalog.read import lines_in
+from hband.catalog.select import Cuts
 from hband.errors import HbandError
-from hband.inference.progress import silent
-from hband.present.report.analysis import Analysis, Plan
+from hband.present.comparison import best_lines, pair_verdict
+from hband.present.groups import difference_text
 from hband.relations import compare, groups, paper
 from hband.relations.fit import Fit
-from hband.relations.precision import best_lines, precision_curve
+from hband.relations.precision import precision_curve
 from hband.relations.scores import Scatter
-from hband.relations.settings import PAPER_EDGES, PAPER_TEFF_LIMIT
+from hband.relations.settings import PAPER_EDGES, PAPER_TEFF_LIMIT, Relation, relation_problem
 
 # What is compared, the paper's figure, and how to get ours with the number of stars behind it.
 Row = tuple[str, str, Callable[[], tuple[str, object]]]
 
 
+@dataclass(frozen=True)
+class _Fits:
+    """The paper's relations for one catalog, each fitted once."""
+
+    catalog: pd.DataFrame
+    done: dict[Relation, Fit] = field(default_factory=dict)
+
+    def relation(self, target: str, line: str) -> Relation:
+        cuts = paper.where_it_holds(Cuts(), target, self.catalog)
+        return replace(paper.single_line(target, line), cuts=cuts)
+
+    def fit(self, relation: Relation) -> Fit:
+        if relation not in self.done:
+            problem = relation_problem(self.catalog, relation)
+            self.done[relation] = ready_made(problem) or solve(problem)
+        return self.done[relation]
+
+
 def beside_the_paper(catalog: pd.DataFrame, target: str) -> pd.DataFrame:
-    analysis, rows = Analysis(catalog, Plan(where_it_holds=True), silent), []
-    for figure, published, ours in (_teff if target == "teff" else _feh)(analysis):
+    fits, rows = _Fits(catalog), []
+    for figure, published, ours in (_teff if target == "teff" else _feh)(fits):
         try:
             rows.append((figure, published, *ours()))
         except HbandError as error:
@@ -39,17 +59,17 @@ def _scatter(fit: Fit, digits: int) -> tuple[str, object]:
     return f"{see}; {mean}, {sd} (held-out rms {cv})", s.n
 
 
-def _teff(analysis: Analysis) -> Iterator[Row]:
+def _teff(fits: _Fits) -> Iterator[Row]:
     def single(line: str) -> Fit:
-        return analysis.fit(analysis.relation("teff", line))
+        return fits.fit(fits.relation("teff", line))
 
     def scatter(line: str) -> tuple[str, object]:
         return _scatter(single(line), 0)
 
     def grouped(line: str) -> Fit:
-        relation = analysis.relation("teff", line)
+        relation = fits.relation("teff", line)
         cuts = relation.cuts.within(paper.up_to(PAPER_TEFF_LIMIT))
-        return analysis.fit(replace(relation, cuts=cuts, group_edges=PAPER_EDGES))
+        return fits.fit(replace(relation, cuts=cuts, group_edges=PAPER_EDGES))
 
     def residuals(line: str, group: int) -> tuple[str, object]:
         own = grouped(line).residuals[grouped(line).groups == group]
@@ -62,12 +82,12 @@ def _teff(analysis: Analysis) -> Iterator[Row]:
         sizes = groups.group_sizes(grouped(line))
         if not sizes[[1, other]].all():
             raise HbandError("a group is empty")
-        return str(
+        return difference_text(
             groups.group_difference(grouped(line), 1, other)
         ), f"{sizes[1]} and {sizes[other]}"
 
     def precise() -> tuple[str, object]:
-        lines = [line for line in paper.LINES["teff"] if line in lines_in(analysis.catalog)]
+        lines = [line for line in paper.LINES["teff"] if line in lines_in(fits.catalog)]
         curves = [precision_curve(single(line), one_star=False) for line in lines]
         return best_lines(curves, "teff", 4000), ", ".join(str(len(single(x).stars)) for x in lines)
 
@@ -107,9 +127,9 @@ def _teff(analysis: Analysis) -> Iterator[Row]:
     yield "Narrowest HDI of the mean relation, among its three lines", published, precise
 
 
-def _feh(analysis: Analysis) -> Iterator[Row]:
+def _feh(fits: _Fits) -> Iterator[Row]:
     def fit(line: str, order: int = 3) -> Fit:
-        return analysis.fit(replace(analysis.relation("feh", line), order=order))
+        return fits.fit(replace(fits.relation("feh", line), order=order))
 
     def scatter(line: str) -> tuple[str, object]:
         return _scatter(fit(line), 2)
@@ -119,10 +139,8 @@ def _feh(analysis: Analysis) -> Iterator[Row]:
         return ", ".join(f"{np.round(x.bic - cubic.bic) + 0:.0f}" for x in lower), cubic.n
 
     def metal_poor() -> tuple[str, object]:
-        relation = analysis.relation("feh", "CO164")
-        return _scatter(
-            analysis.fit(replace(relation, cuts=relation.cuts.within(paper.METAL_POOR))), 2
-        )
+        relation = fits.relation("feh", "CO164")
+        return _scatter(fits.fit(replace(relation, cuts=relation.cuts.within(paper.METAL_POOR))), 2)
 
     for line, (see, linear, quadratic, (mean, sd)) in paper.FEH_RESULTS.items():
         yield (
@@ -139,5 +157,8 @@ def _feh(analysis: Analysis) -> Iterator[Row]:
     yield (
         "Two lines",
         "no significant gain",
-        lambda: (compare.search_pairs(analysis.catalog, analysis.relation("feh", "Fe166"))[1], ""),
+        lambda: (
+            pair_verdict(compare.search_pairs(fits.catalog, fits.relation("feh", "Fe166"))),
+            "",
+        ),
     )

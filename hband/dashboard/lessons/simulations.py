@@ -8,6 +8,7 @@ import pandas as pd
 from hband import samples
 from hband.inference.fitted import Problem
 from hband.inference.nuts import Sampler
+from hband.present.comparison import order_table
 from hband.relations.compare import compare_orders
 from hband.relations.fit import Fit
 from hband.relations.mode import GAUSSIAN_NU, Regression
@@ -75,7 +76,10 @@ def order_problems() -> list[Problem[Relation]]:
 
 def order_scores(fits: list[Fit]) -> pd.DataFrame:
     fresh = simulated(2000, bend=BEND, seed=5)
-    ews, table = fresh[[LINE]].to_numpy(), compare_orders(fits)[0].filter(["Order", "ΔBIC", "ΔLOO"])
+    ews, table = (
+        fresh[[LINE]].to_numpy(),
+        order_table(compare_orders(fits)).filter(["Order", "ΔBIC", "ΔLOO"]),
+    )
     misses = (fresh["teff"] - x.settings.terms(ews) @ x.coefficients[0].mean(axis=0) for x in fits)
     table["rms, fitted stars (K)"] = [round(np.sqrt(np.mean(x.residuals**2))) for x in fits]
     table["rms, new stars (K)"] = [round(np.sqrt(np.mean(miss**2))) for miss in misses]
@@ -83,15 +87,15 @@ def order_scores(fits: list[Fit]) -> pd.DataFrame:
 
 
 def pooled(few: int) -> tuple[Problem[Relation], dict[str, np.ndarray]]:
-    """Each group's (intercept, slope) at the posterior's peak, for three widths of dm and da."""
+    """Each group's (intercept, slope) at the posterior's mode, for three widths of dm and da."""
     stars = simulated(50 + few, seed=3)
     group = np.repeat([0, 1, 2], [20, 30, few])
     stars = stars.assign(teff=stars["teff"] + np.take(GROUP_SHIFTS, group), feh=0.5 * (group - 1))
     problem = relation_problem(stars, replace(_RELATION, group_edges=PAPER_EDGES))
     widths = {"No pooling": (1e5, 1e5), "Partial pooling": (120, 10), "Full pooling": (1e-3, 1e-3)}
     priors = {name: normal_prior(problem.settings, np.array(x)) for name, x in widths.items()}
-    peaks = {name: Regression(*design(problem), x).at(GAUSSIAN_NU) for name, x in priors.items()}
-    return problem, {name: peak.coefficients.reshape(-1, 2) for name, peak in peaks.items()}
+    modes = {name: Regression(*design(problem), x).at(GAUSSIAN_NU) for name, x in priors.items()}
+    return problem, {name: mode.coefficients.reshape(-1, 2) for name, mode in modes.items()}
 
 
 def opening_problems() -> list[Problem[Relation]]:

@@ -1,7 +1,6 @@
 """The five lessons. Every control lives in the URL, so a link opens what the teacher saw."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from hband.catalog.stars import Rows
 from hband.dashboard.jobs import background
 from hband.dashboard.lessons import figures as plots
 from hband.dashboard.lessons import simulations as lessons
-from hband.dashboard.widgets import IN_URL, show, table
+from hband.dashboard.widgets import IN_URL, remembered, show, table
 from hband.inference.fitted import Problem
 from hband.joint.star import detail
 from hband.present.figures import lookup, spectrum
@@ -105,12 +104,7 @@ def overfitting(text: Any, plot: Any) -> None:
                 plots.against_truth({ORDER_NAMES[order]: fits[order - 1]}, lessons.BEND),
                 "lesson-order",
             )
-            table(_order_scores(tuple(fits)))
-
-
-@lru_cache(maxsize=1)
-def _order_scores(fits: tuple[Any, ...]) -> Any:
-    return lessons.order_scores(list(fits))
+            table(remembered("lesson_orders", fits, lambda: lessons.order_scores(fits)))
 
 
 def pooling(text: Any, plot: Any) -> None:

@@ -12,11 +12,12 @@ from hband.dashboard.text import HELP, escaped
 from hband.dashboard.views import selection
 from hband.dashboard.views.fit_controls import many_fits
 from hband.dashboard.widgets import KEEP, download, download_table, remembered, show, table
+from hband.present import comparison
 from hband.present.figures import relation as relation_plots
 from hband.present.figures.precision import precision
 from hband.present.figures.theme import title_of
 from hband.relations import compare, paper
-from hband.relations.precision import DEFAULT_SPLIT, best_lines, precision_curve
+from hband.relations.precision import DEFAULT_SPLIT, precision_curve
 from hband.relations.settings import ORDER_NAMES, Relation
 
 _TABLES = ("CSV", "LaTeX")
@@ -44,8 +45,8 @@ def lines(relation: Relation, run: bool) -> None:
         )
     if not fits:
         return
-    rows = remembered("line_table", fits, lambda: compare.line_table(fits))
-    st.caption(f"Tick a row to open its fit in Calibrate. {compare.UNLIKE_STARS}")
+    rows = remembered("line_table", fits, lambda: comparison.line_table(fits))
+    st.caption(f"Tick a row to open its fit in Calibrate. {comparison.UNLIKE_STARS}")
     event = table(
         rows,
         on_select="rerun",
@@ -94,7 +95,7 @@ def precision_curves(relation: Relation, run: bool) -> None:
         if curves := [
             precision_curve(fit, one_star=one_star, ew_error=error * one_star) for fit in fits
         ]:
-            st.markdown(escaped(best_lines(curves, target, split)))
+            st.markdown(escaped(comparison.best_lines(curves, target, split)))
             show(precision(curves, target, split, one_star), "precision")
 
 
@@ -110,7 +111,8 @@ def orders(relation: Relation, run: bool) -> None:
     if len(fits) < 2:
         return
     with st.spinner("Scoring"):
-        rows, verdict = remembered("orders", fits, lambda: compare.compare_orders(fits))
+        result = remembered("orders", fits, lambda: compare.compare_orders(fits))
+    rows, verdict = comparison.order_table(result), comparison.order_verdict(result)
     st.markdown(f"**{verdict}** ({len(fits[0].stars):,} stars)")
     table(rows)
     show(relation_plots.orders(fits), "orders")
@@ -123,9 +125,10 @@ def pairs(relation: Relation, run: bool) -> None:
     if found := background.computed(
         "pairs", (work, relation), task, "Trying every pair", again=run
     ):
-        st.markdown(escaped(found[1]))
-        table(found[0])
-        download_table(found[0], f"{relation.target}-pairs", _TABLES)
+        rows = comparison.pair_table(found)
+        st.markdown(escaped(comparison.pair_verdict(found)))
+        table(rows)
+        download_table(rows, f"{relation.target}-pairs", _TABLES)
 
 
 def report(relation: Relation, cuts: Cuts) -> None:

@@ -22,11 +22,13 @@ def _title(fit: Fit, name: str) -> str:
 
 
 def density(draws: np.ndarray, colour: str, name: str = "", **more: Any) -> Trace:
-    """A lightly smoothed histogram, scaled to a peak of 1."""
-    counts, edges = np.histogram(draws, 70, range=tuple(np.quantile(draws, [0.001, 0.995])))
-    kernel = np.hanning(11)
-    smooth = np.convolve(counts, kernel, "same") / np.convolve(np.ones(70), kernel, "same")
-    outline = theme.curve((edges[:-1] + edges[1:]) / 2, smooth / smooth.max(), colour, name)
+    """A kernel density estimate, scaled to a maximum of 1."""
+    from arviz_stats.base import array_stats
+
+    # A heavy tail would squeeze the bulk of the draws into a corner of the plot.
+    lo, hi = np.quantile(draws, [0.001, 0.995])
+    grid, height, _ = array_stats.kde(draws[(draws >= lo) & (draws <= hi)], grid_len=128)
+    outline = theme.curve(grid, height / height.max(), colour, name)
     return outline | {"fill": "tozeroy", "fillcolor": theme.tint(colour, 0.18)} | more
 
 

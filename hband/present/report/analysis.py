@@ -12,16 +12,18 @@ from hband.catalog.select import LABELS, Cuts
 from hband.errors import HbandError
 from hband.inference.nuts import Sampler
 from hband.inference.progress import Progress, stage
+from hband.present import comparison
 from hband.present import relations as describe
 from hband.present.figures import catalog as catalog_plots
 from hband.present.figures import groups as group_plots
 from hband.present.figures import posterior, precision
 from hband.present.figures import relation as relation_plots
 from hband.present.figures.theme import Plot
+from hband.present.groups import difference_text, group_table
 from hband.relations import compare, groups, paper
 from hband.relations.fit import Fit
 from hband.relations.overlay import Published
-from hband.relations.precision import DEFAULT_SPLIT, best_lines, precision_curve
+from hband.relations.precision import DEFAULT_SPLIT, precision_curve
 from hband.relations.settings import PAPER_EDGES, PAPER_TEFF_LIMIT, Relation, relation_problem
 
 _USUAL_FITS = 61  # for the progress bar
@@ -133,23 +135,26 @@ class Analysis:
                 fits.append(self.fit(self.relation(target, line)))
         if not fits:
             return
-        table = compare.line_table(fits)
+        table = comparison.line_table(fits)
         self.add(
-            f"Stars: {fits[0].settings.cuts}. {compare.UNLIKE_STARS}",
+            f"Stars: {fits[0].settings.cuts}. {comparison.UNLIKE_STARS}",
             Table(f"{target}-lines", table),
         )
         self.add(Heading(f"{label}: precision curves"))
         for one_star in (False, True):
             curves = [precision_curve(fit, one_star=one_star) for fit in fits]
             self.add(precision.precision(curves, target, DEFAULT_SPLIT[target], one_star))
-            self.add(best_lines(curves, target, DEFAULT_SPLIT[target]))
+            self.add(comparison.best_lines(curves, target, DEFAULT_SPLIT[target]))
         fitted = list(table["Line"])
         chosen = [line for line in paper.LINES[target] if line in fitted] or fitted[:1]
         for line in chosen:
             self._one_line(self.relation(target, line))
         with self._section(f"{label}: pairs of lines"):
-            pairs, verdict = compare.search_pairs(self.catalog, fits[0].settings)
-            self.add(verdict, Table(f"{target}-pairs", pairs))
+            search = compare.search_pairs(self.catalog, fits[0].settings)
+            self.add(
+                comparison.pair_verdict(search),
+                Table(f"{target}-pairs", comparison.pair_table(search)),
+            )
         for line in chosen if target == "teff" else ():
             with self._section(f"Teff from {line} by metallicity"):
                 self._by_metallicity(self.relation(target, line))
@@ -174,16 +179,17 @@ class Analysis:
 
     def _orders(self, relation: Relation, name: str) -> None:
         fits = [self.fit(replace(relation, order=order)) for order in (1, 2, 3)]
-        table, verdict = compare.compare_orders(fits)
+        result = compare.compare_orders(fits)
+        table, verdict = comparison.order_table(result), comparison.order_verdict(result)
         self.add(verdict, relation_plots.orders(fits), Table(name, table))
 
     def _by_metallicity(self, relation: Relation) -> None:
         cuts = relation.cuts.within(paper.up_to(PAPER_TEFF_LIMIT))
         fit = self.fit(replace(relation, cuts=cuts, group_edges=self.plan.group_edges))
         self.add(f"{fit}; {cuts}.", relation_plots.relation(fit))
-        self.add(Table(f"teff-{relation.lines[0]}-groups", groups.group_table(fit)))
+        self.add(Table(f"teff-{relation.lines[0]}-groups", group_table(fit)))
         for gap in groups.differences(fit):
-            self.add(str(gap), group_plots.difference(gap))
+            self.add(difference_text(gap), group_plots.difference(gap))
         self.add(group_plots.offsets(fit), group_plots.group_residuals(fit))
         if sum(bool(other.group_edges) for other in self.fits) == 1:
             self.add(group_plots.diagram(fit.settings))

@@ -1,0 +1,25 @@
+"""The Student-t log density in any number of dimensions (Kotz & Nadarajah 2004, eq. 1.1)."""
+
+import numpy as np
+from scipy.special import gammaln
+
+Values = float | np.ndarray
+
+
+def log_kernel(
+    distance: np.ndarray, log_det: Values, nu: Values, dimensions: Values = 1
+) -> np.ndarray:
+    """`log_density` up to a term that depends only on `nu` and `dimensions`."""
+    return np.asarray(-log_det / 2 - (nu + dimensions) / 2 * np.log(nu + distance))
+
+
+def log_density(
+    distance: np.ndarray, log_det: Values, nu: Values, dimensions: Values = 1
+) -> np.ndarray:
+    """From the squared Mahalanobis distance and the log determinant of the scale matrix.
+
+    In one dimension these are (residual / sigma)**2 and 2 ln sigma.
+    """
+    constant = gammaln((nu + dimensions) / 2) - gammaln(nu / 2)
+    constant += nu / 2 * np.log(nu) - dimensions / 2 * np.log(np.pi)
+    return np.asarray(constant + log_kernel(distance, log_det, nu, dimensions))
