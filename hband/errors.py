@@ -1,8 +1,10 @@
 """The one error type whose message is meant for a user."""
 
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 CONTROL_CHARACTERS = r"[\x00-\x1f\x7f-\x9f]"
 
@@ -51,3 +53,27 @@ def reading(name: str, kind: str) -> Iterator[None]:
     except Exception as error:
         reason = " ".join(str(error).split())[:160].rstrip(".") or type(error).__name__
         raise HbandError(f"{name} cannot be read as {kind}: {reason}.") from error
+
+
+_quiet = ContextVar("quiet", default=False)
+
+
+class _WhileQuiet(type):
+    def __subclasscheck__(cls, category: type) -> bool:
+        return _quiet.get() and not issubclass(category, HbandWarning)
+
+
+class _LibraryWarning(Warning, metaclass=_WhileQuiet):
+    """As a filter's category, this matches only in a thread that is inside `quietly`."""
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Drop libraries' warnings in this thread. Other threads, and later calls, keep theirs."""
+    if not warnings.filters or warnings.filters[0][2] is not _LibraryWarning:
+        warnings.filterwarnings("ignore", category=_LibraryWarning)
+    before = _quiet.set(True)
+    try:
+        yield
+    finally:
+        _quiet.reset(before)

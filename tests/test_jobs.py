@@ -1,62 +1,131 @@
 """The queue behind the dashboard, with a real worker process."""
 
-from functools import partial
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
 
 import pytest
 
-import hband
-from hband.api import solve
 from hband.dashboard.jobs.queue import Lane
-from hband.inference.nuts import Sampler
-from hband.joint.settings import Joint, joint_problem
-from hband.relations.settings import Relation, relation_problem
-
-
-def fit_task(**sampler):
-    return partial(
-        solve,
-        relation_problem(
-            hband.sample_catalog(), Relation("teff", ("CO162",), sampler=Sampler(**sampler))
-        ),
-    )
-
-
-def long_task():
-    return partial(solve, joint_problem(hband.sample_catalog(), Joint()))
+from hband.errors import HbandError
 
 
 def finished(job):
-    assert job.finished.wait(300)
+    assert job.finished.wait(60)
     return job
 
 
-@pytest.fixture
-def present():
-    return {"ann", "bob"}
+def running(lane, owner):
+    def endless(progress):
+        while True:
+            progress(0.5)
+            time.sleep(0.01)
+
+    job = lane.submit(owner, endless)
+    while job.fraction != 0.5:
+        assert not job.finished.wait(0.01)
+    return job
 
 
-@pytest.fixture
-def lane(present):
-    return Lane(present.__contains__, keep_warm=False)
+def result(lane, task):
+    job = finished(lane.submit("bob", task))
+    assert not job.error
+    return job.result
 
 
-def test_nobody_waits_behind_anothers_batch(lane):
-    batch = [lane.submit("ann", fit_task(seed=seed, draws=20_000)) for seed in range(4)]
-    assert finished(lane.submit("bob", fit_task())).result.converged
-    assert not batch[-1].finished.is_set()
-    assert [finished(job).result.settings.sampler.seed for job in batch] == [0, 1, 2, 3]
+def pid(lane):
+    return result(lane, lambda _: os.getpid())
 
 
-def test_cancel_frees_the_worker(lane):
-    job, following = lane.submit("ann", long_task()), lane.submit("bob", fit_task())
-    while not job.fraction:
-        assert not job.finished.wait(0.05)
+def wait_until_gone(process):
+    for _ in range(3000):
+        try:
+            os.kill(process, 0)
+        except ProcessLookupError:
+            return
+        time.sleep(0.01)
+    pytest.fail("the worker is still there")
+
+
+@pytest.fixture(scope="module")
+def lane():
+    return Lane(lambda owner: True, keep_warm=True)
+
+
+def test_owners_take_turns(lane):
+    first = running(lane, "ann")
+    jobs = [lane.submit(who, lambda _: time.monotonic_ns()) for who in ("ann", "ann", "bob", "bob")]
+    first.cancel()
+    assert sorted(range(4), key=lambda i: finished(jobs[i]).result) == [2, 0, 3, 1]
+
+
+def test_cancel_frees_the_worker_and_keeps_it_warm(lane):
+    before, job = pid(lane), running(lane, "ann")
     job.cancel()
-    assert finished(following).result.converged
-    assert job.result is None and job.fraction < 0.9
+    assert pid(lane) == before != os.getpid()
+    assert (job.result, job.error) == (None, "Cancelled.")
 
 
-def test_a_closed_tabs_jobs_end(lane, present):
-    jobs = [lane.submit("ann", long_task()) for _ in range(2)]
+def test_a_closed_tabs_jobs_end(monkeypatch):
+    monkeypatch.setattr("hband.dashboard.jobs.queue._GRACE_SECONDS", 0)
+    present = {"ann", "bob"}
+    lane = Lane(present.__contains__, keep_warm=False)
+    jobs = [running(lane, "ann"), lane.submit("ann", lambda _: 1)]
     present.remove("ann")
     assert [finished(job).error for job in jobs] == ["Cancelled."] * 2
+    wait_until_gone(pid(lane))
+
+
+def test_a_failed_job_does_not_stop_the_queue(lane):
+    def refuse(_):
+        raise HbandError("Too few stars.")
+
+    lock = threading.Lock()  # cannot be pickled
+    for task, message in [
+        (lambda _: lock.locked(), "This failed (PicklingError)"),
+        (lambda _: threading.Lock(), "This failed ("),
+        (lambda _: sys.exit(1), "This failed (SystemExit)"),
+        (refuse, "Too few stars."),
+        (lambda _: os.kill(os.getpid(), signal.SIGKILL), "The fitting process stopped"),
+    ]:
+        job = lane.submit("ann", task)
+        assert result(lane, lambda _: 42) == 42
+        assert finished(job).error.startswith(message)
+
+
+def test_a_worker_that_dies_while_idle_costs_no_job(lane):
+    before = pid(lane)
+    os.kill(before, signal.SIGKILL)
+    assert pid(lane) != before
+
+
+def test_a_worker_yields_to_pages_and_has_the_thread_that_stops_batches_forking(lane):
+    assert result(lane, lambda _: os.nice(0)) == min(os.nice(0) + 10, 19)
+    assert result(lane, lambda _: threading.active_count()) > 1
+
+
+SERVER = """
+import sys, time
+from hband.dashboard.jobs.queue import Lane
+print("main", flush=True)
+lane = Lane(bool, keep_warm=True)
+lane.submit("ann", lambda _: (print("busy", flush=True), time.sleep(100)))
+sys.stdin.read()
+"""
+
+
+@pytest.mark.parametrize("killed", [True, False])
+def test_a_busy_worker_ends_with_the_server_and_never_runs_its_script(tmp_path, killed):
+    script = tmp_path / "server.py"
+    script.write_text(SERVER)
+    server = subprocess.Popen(
+        [sys.executable, script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    )
+    assert [server.stdout.readline() for _ in range(2)] == ["main\n", "busy\n"]
+    if killed:
+        server.kill()
+    # The worker shares this output, which therefore ends only when both have.
+    assert server.communicate(timeout=30)[0] == ""

@@ -1,7 +1,8 @@
 """Compile a PyMC model once for a machine, not once for a process.
 
 Compiling takes 10 to 60 s and sampling a tenth of a second, so the machine code is kept in the
-user's cache folder. A later process loads it without importing PyMC.
+user's cache folder. A later process loads it without importing PyMC. That relies on
+internals of numba and nutpie; where they fail, each process compiles in the ordinary way.
 """
 
 import contextlib
@@ -9,12 +10,13 @@ import dataclasses
 import hashlib
 import importlib
 import importlib.metadata
+import logging
 import os
 import pickle
 import sys
 import tempfile
 import threading
-import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,11 +25,12 @@ import filelock
 import numpy as np
 import platformdirs
 
-from hband.errors import HbandError
+from hband.errors import HbandError, quietly
 from hband.io.files import write_atomically
 
 _COMPILERS = ("pymc", "pytensor", "nutpie", "numba", "llvmlite", "numpy", "scipy")
 _FUNCTIONS = ("compiled_logp_func", "compiled_expand_func")
+_log = logging.getLogger(__name__)
 _lock = threading.Lock()
 _loaded: dict[tuple[Any, ...], Any] = {}
 
@@ -43,16 +46,37 @@ class _MachineCode:
 def compiled_model(module: str, builder: str, *sizes: int) -> Any:
     """nutpie's compiled form of the model that `builder(*sizes)` in `module` returns."""
     key = (module, builder, *sizes)
-    with _lock, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with _lock, quietly():
         if key not in _loaded:
-            path = _cache_folder() / f"{builder}-{_fingerprint(key)}.pickle"
-            with contextlib.ExitStack() as turn:
-                # A process that finds another compiling waits for its result.
-                with contextlib.suppress(OSError, NotImplementedError):
-                    turn.enter_context(filelock.FileLock(path.with_suffix(".lock")))
-                _loaded[key] = _load(path) or _compile(path, module, builder, sizes)
+            _loaded[key] = _load_or_compile(key)
         return _loaded[key]
+
+
+def _load_or_compile(key: tuple[Any, ...]) -> Any:
+    path = None
+    with contextlib.ExitStack() as turn:
+        with _optional("read"):
+            path = _cache_folder() / f"{key[1]}-{_fingerprint(key)}.pickle"
+            # A process that finds another compiling waits for its result.
+            with contextlib.suppress(OSError, NotImplementedError):
+                turn.enter_context(filelock.FileLock(path.with_suffix(".lock")))
+            if model := _load(path):
+                return model
+        model = _compile(*key)
+        with _optional("written"):
+            model = _with_start(model)
+            if path:
+                _store(path, model)
+        return model
+
+
+@contextlib.contextmanager
+def _optional(action: str) -> Iterator[None]:
+    """The cache only saves time, so no fault in it may stop a fit."""
+    try:
+        yield
+    except Exception as error:
+        _log.warning("The cache of compiled models cannot be %s: %r", action, error)
 
 
 def _cache_folder() -> Path:
@@ -63,15 +87,24 @@ def _cache_folder() -> Path:
 
 
 def without_c() -> Any:
-    """A context in which PyTensor needs no C compiler, nor a writable home."""
-    if "pytensor" not in sys.modules:
-        flags = ["cxx="]
-        if not os.access(Path.home(), os.W_OK):
-            flags.append(f"base_compiledir={tempfile.mkdtemp(prefix='hband-')}")
-        os.environ.setdefault("PYTENSOR_FLAGS", ",".join(flags))
+    """A context in which PyTensor needs no C compiler. Its settings return afterwards."""
+    if "pytensor" not in sys.modules and not os.access(Path.home(), os.W_OK):
+        _import_without_home()
     import pytensor
 
-    return pytensor.config.change_flags(cxx="")
+    # PyTensor looks for BLAS once. With the compiler off it would find none, and remember that.
+    return pytensor.config.change_flags(cxx="", blas__ldflags="")
+
+
+def _import_without_home() -> None:
+    """PyTensor makes a folder in the home on import, and only the environment can move it."""
+    if "PYTENSOR_FLAGS" in os.environ:
+        return
+    os.environ["PYTENSOR_FLAGS"] = f"base_compiledir={tempfile.mkdtemp(prefix='hband-')}"
+    try:
+        importlib.import_module("pytensor")
+    finally:
+        del os.environ["PYTENSOR_FLAGS"]
 
 
 def _fingerprint(key: tuple[Any, ...]) -> str:
@@ -89,13 +122,16 @@ def _start(seed: int | None, size: int) -> np.ndarray:
     return np.random.default_rng(seed).uniform(-1, 1, size)
 
 
-def _compile(path: Path, module: str, builder: str, sizes: tuple[int, ...]) -> Any:
-    import nutpie
-
+def _compile(module: str, builder: str, *sizes: int) -> Any:
     print("Compiling the model, once on this computer; it may take a minute.", file=sys.stderr)
     with without_c():
+        import nutpie
+
         model = getattr(importlib.import_module(module), builder)(*sizes)
-        compiled = nutpie.compile_pymc_model(model, freeze_model=False, error_model="numpy")
+        return nutpie.compile_pymc_model(model, freeze_model=False, error_model="numpy")
+
+
+def _store(path: Path, compiled: Any) -> None:
     functions = {name: getattr(compiled, name) for name in _FUNCTIONS}
     bare = dataclasses.replace(
         compiled,
@@ -110,7 +146,6 @@ def _compile(path: Path, module: str, builder: str, sizes: tuple[int, ...]) -> A
         content = pickle.dumps((bare, code))
         with contextlib.suppress(HbandError):
             write_atomically(path, hashlib.sha256(content).digest() + content)
-    return _assemble(bare, functions)
 
 
 def _stands_alone(library: Any) -> bool:
@@ -134,10 +169,10 @@ def _load(path: Path) -> Any:
     for name, (symbol, state) in code.items():
         library = cpu_target.target_context.codegen().unserialize_library(state)
         functions[name] = _MachineCode(library.get_pointer_to_function(symbol), library)
-    return _assemble(bare, functions)
+    return _with_start(dataclasses.replace(bare, **functions))
 
 
-def _assemble(bare: Any, functions: dict[str, Any]) -> Any:
+def _with_start(model: Any) -> Any:
     return dataclasses.replace(
-        bare, **functions, initial_point_func=lambda seed=None: _start(seed, bare.n_dim)
+        model, initial_point_func=lambda seed=None: _start(seed, model.n_dim)
     )

@@ -5,12 +5,11 @@ those, the surfaces are linear in their coefficients, whose posterior is then no
 drawn from directly.
 """
 
-import warnings
-
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from hband.errors import quietly
 from hband.inference.compiled import without_c
 from hband.inference.fitted import Problem
 from hband.inference.progress import Progress
@@ -41,8 +40,7 @@ def calibrate(problem: Problem[Joint], others: pd.DataFrame, progress: Progress)
     data, random = Inputs.of(problem), np.random.default_rng(problem.settings.seed)
     axes = map(np.linspace, data.labels.min(0) - _MARGIN, data.labels.max(0) + _MARGIN, _NODES)
     nodes = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 2)
-    with threadpool_limits(1), warnings.catch_warnings(), without_c():
-        warnings.simplefilter("ignore")
+    with threadpool_limits(1), quietly(), without_c():
         peak, optimum = find_mode(data, nodes, random, progress)
         kept = peak["node_terms"].shape[-1]  # a new star is in none of the calibrators' clusters
         draws = coefficient_draws(peak, random)[:, :kept]

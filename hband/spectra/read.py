@@ -2,13 +2,12 @@
 
 import io
 import re
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from hband.errors import HbandError, reading
+from hband.errors import HbandError, quietly, reading
 from hband.io.files import File, PathLike, stem
 from hband.io.tables.raw import as_numbers
 from hband.io.tables.read import FITS_START, parse_table
@@ -40,8 +39,7 @@ def read_spectrum(source: File | PathLike, *, unit: str | None = None) -> Spectr
     data = file.read()
     if unit is not None and unit not in ANGSTROMS_IN:
         raise HbandError(f"The wavelength unit is um, nm or A, not {unit}.")
-    with reading(file.name, "a spectrum"), warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore")
+    with reading(file.name, "a spectrum"), quietly(), np.errstate(all="ignore"):
         reader = _read_fits if data.startswith(FITS_START) else _read_table
         pixels, facts = reader(file.name, data)
         unit = unit or wavelength_unit(file.name, pixels.wavelength, pixels.unit)

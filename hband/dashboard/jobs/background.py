@@ -2,17 +2,16 @@
 
 import importlib
 import secrets
-import threading
 from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any
 
 import streamlit as st
-from streamlit import runtime
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from hband.api import ready_made, solve
-from hband.dashboard.jobs.queue import Job, Lane, Task
+from hband.dashboard import internals
+from hband.dashboard.jobs.queue import Job, Lane
+from hband.dashboard.jobs.worker import Task
 from hband.dashboard.text import escaped
 from hband.dashboard.widgets import remembered
 from hband.inference.fitted import Problem
@@ -25,25 +24,17 @@ QUICK_STARS = 3000
 _BULKY_BYTES = 3_000_000
 _RESULTS_KEPT = 40
 _SERVER = "server"
-_lock = threading.Lock()
 
 
 def _present(owner: str) -> bool:
-    return (
-        owner == _SERVER
-        or not runtime.exists()
-        or bool(runtime.get_instance().is_active_session(owner))
-    )
+    return owner == _SERVER or internals.is_connected(owner)
 
 
-@cache
-def _lane(quick: bool) -> Lane:
-    return Lane(_present, keep_warm=quick)
+_QUICK, _SLOW = Lane(_present, keep_warm=True), Lane(_present, keep_warm=False)
 
 
 def _submit(owner: str, task: Task, quick: bool) -> Job:
-    with _lock:
-        return _lane(quick).submit(owner, task)
+    return (_QUICK if quick else _SLOW).submit(owner, task)
 
 
 def _compile(groups: bool, progress: Progress) -> None:
@@ -71,8 +62,7 @@ def request(
     jobs = _jobs()
     job = jobs.pop(key, None)
     if (job is None and (start or again)) or (job and job.error and again):
-        context = get_script_run_ctx()
-        job = _submit(context.session_id if context else _SERVER, task, quick)
+        job = _submit(internals.session_id() or _SERVER, task, quick)
     if job:
         jobs[key] = job  # the most recently wanted come last
     for old in [name for name in list(jobs)[:-_RESULTS_KEPT] if jobs[name].finished.is_set()]:
@@ -123,7 +113,7 @@ def follow(
     done = [job for job in asked if job.finished.is_set()]
     if len(done) < len(asked):
         # Each look costs the server a script run, so in a crowd everyone looks less often.
-        pace = max(0.4, 0.15 * (_lane(True).crowd + _lane(False).crowd))
+        pace = max(0.4, 0.15 * (_QUICK.crowd + _SLOW.crowd))
         st.fragment(_progress, run_every=pace)(slot, asked, len(done), what, cancel)
     for message in dict.fromkeys(job.error for job in done if job.error):
         (st.info if message == "Cancelled." else st.error)(escaped(message))

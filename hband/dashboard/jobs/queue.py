@@ -1,21 +1,19 @@
 """A fair queue of background work, shared by every browser session."""
 
-import contextlib
-import pickle
-import subprocess
-import sys
+import logging
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-from hband.dashboard.jobs.worker import CANCEL
-from hband.inference.progress import Progress
+from loky import BrokenProcessPool
 
-Task = Callable[[Progress], Any]
+from hband.dashboard.jobs.worker import Cancelled, Task, Worker
+from hband.errors import HbandError
+
+_log = logging.getLogger(__name__)
 # A dropped connection often comes back; a closed tab does not.
 _GRACE_SECONDS = 5.0
 
@@ -30,6 +28,11 @@ class Job:
     error: str = ""
     cancelled: bool = False
     finished: threading.Event = field(default_factory=threading.Event)
+
+    def report(self, fraction: float) -> None:
+        if self.cancelled:
+            raise Cancelled
+        self.fraction = fraction
 
     def cancel(self) -> None:
         if not self.finished.is_set():
@@ -54,7 +57,7 @@ class Lane:
         self._waiting: dict[str, deque[Job]] = {}
         self._changed = threading.Condition()
         self._running: Job | None = None
-        self._process: subprocess.Popen[bytes] | None = None
+        self._worker: Worker | None = None
         for loop in (self._serve, self._watch):
             threading.Thread(target=loop, daemon=True).start()
 
@@ -70,62 +73,56 @@ class Lane:
         """How many owners are waiting."""
         return len(self._waiting)
 
-    def _next(self) -> tuple[Job, Task]:
+    def _next(self) -> Job:
         with self._changed:
+            if last := self._running:
+                self._running = None
+                if last.owner in self._waiting:  # to the back, behind anyone who came meanwhile
+                    self._waiting[last.owner] = self._waiting.pop(last.owner)
             while True:
-                if last := self._running:
-                    self._running = None
-                    if last.owner in self._waiting:  # to the back, behind anyone who came meanwhile
-                        self._waiting[last.owner] = self._waiting.pop(last.owner)
-                if not self._waiting and self._process and not self._keep_warm:
-                    self._stop()
                 self._changed.wait_for(lambda: self._waiting)
                 owner, jobs = next(iter(self._waiting.items()))
                 job = jobs.popleft()
                 if not jobs:
                     del self._waiting[owner]
-                if task := job.task:
-                    return job, task
-
-    def _send(self, message: object) -> None:
-        assert self._process and self._process.stdin
-        self._process.stdin.write(pickle.dumps(message))
-        self._process.stdin.flush()
-
-    def _stop(self) -> None:
-        if self._process:
-            self._process.kill()
-            with contextlib.suppress(OSError):
-                self._process.communicate()
-        self._process = None
+                if job.task or not self._waiting:  # a cancelled job does not use up a turn
+                    self._running = job
+                    return job
 
     def _serve(self) -> None:
         while True:
-            self._run(*self._next())
+            self._run(self._next())
+            if not self._waiting and not self._keep_warm:
+                self._stop()
 
-    def _run(self, job: Job, task: Task) -> None:
+    def _stop(self) -> None:
+        worker, self._worker = self._worker, None
+        if worker:
+            worker.close()
+
+    def _run(self, job: Job) -> None:
+        if not (task := job.task):
+            return
+        job.started = True
         try:
-            if self._process is None or self._process.poll() is not None:
-                command = [sys.executable, "-m", "hband.dashboard.jobs.worker"]
-                self._process = subprocess.Popen(
-                    command,
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    cwd=Path(__file__).parents[3],
-                )
-            with self._changed:
-                self._send(pickle.dumps(task))
-                self._running, job.started = job, True
-            assert self._process.stdout
-            while (answer := pickle.load(self._process.stdout))[0] == "progress":
-                job.fraction = answer[1]
-            job.finish(**{answer[0]: answer[1]})
-        except (OSError, EOFError, pickle.PickleError):
-            self._stop()
+            if self._worker and not self._worker.responds():
+                self._stop()
+            self._worker = self._worker or Worker()
+            job.finish(self._worker.run(task, job.report))
+        except Cancelled:
+            job.cancel()
+        except HbandError as error:
+            job.finish(error=str(error))
+        except BrokenProcessPool as error:
+            _log.warning("A worker stopped: %s", error.__cause__ or error)
             job.finish(error="The fitting process stopped, perhaps for lack of memory; try again.")
+            self._stop()
+        except BaseException as error:  # even a task's SystemExit must leave the queue running
+            _log.exception("A job failed")
+            job.finish(error=f"This failed ({type(error).__name__}); the server's log says why.")
 
     def _watch(self) -> None:
-        """Cancel the jobs of owners who have left, and tell the worker of any cancelled job."""
+        """Cancel the jobs of owners who have left."""
         absent_since: dict[str, float] = {}
         while True:
             time.sleep(0.2)
@@ -142,6 +139,3 @@ class Lane:
                         and time.monotonic() - absent_since[job.owner] > _GRACE_SECONDS
                     ):
                         job.cancel()
-                if self._running and self._running.cancelled and self._process:
-                    with contextlib.suppress(OSError, ValueError):
-                        self._send(CANCEL)

@@ -1,70 +1,110 @@
 """The process that runs the dashboard's fits, so that compiling and sampling never slow a page.
 
-It reads pickled tasks from standard input, answers on standard output, and ends when the server
-does.
+The pool is loky's, which does not run `__main__` again in its process: under Streamlit that is
+the dashboard's script. What a pool lacks is added here: progress, and ending with the server.
 """
 
+import contextlib
+import math
 import os
-import pickle
-import queue
-import sys
+import signal
 import threading
-import traceback
+import time
+from collections.abc import Callable
+from multiprocessing import Pipe
 from typing import Any
 
-from hband.errors import HbandError
+from loky import BrokenProcessPool, ProcessPoolExecutor
 
-CANCEL = "cancel"
+from hband.inference.progress import Progress, silent
+
+Task = Callable[[Progress], Any]
+_REPORT_SECONDS = 0.05
+_server: Any  # in the worker, its end of the pipe for progress
 
 
-class _Cancelled(BaseException):
-    pass
+class Cancelled(BaseException):
+    """Raised from a Progress. It is no Exception, so that a task cannot swallow it by accident."""
 
 
-def main() -> None:
-    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what libraries print is not an answer
-    tasks: queue.Queue[Any] = queue.Queue()
-    cancelled = threading.Event()
+class Worker:
+    """A pool of one process, which is kept from task to task."""
 
-    def listen() -> None:
+    def __init__(self) -> None:
+        reports, self._reporter = Pipe()
+        self._lifeline, self._held = Pipe(duplex=False)
+        self._progress: Progress = silent
+        self._pool = ProcessPoolExecutor(
+            max_workers=1,
+            initializer=_prepare,
+            initargs=(self._reporter, self._lifeline),
+            env={"PYTHONSAFEPATH": "1"},  # a user's signal.py must not stand in for Python's
+        )
+        threading.Thread(target=self._relay, args=(reports,), daemon=True).start()
+        self._pool.submit(int)  # starts the process, and registers loky's own exit hook
+        # That hook waits for the running task, and precedes `atexit`. This one precedes it.
+        threading._register_atexit(self._held.close)  # type: ignore[attr-defined]
+
+    def run(self, task: Task, progress: Progress) -> Any:
+        """Call `task` in the process. `progress` is called here, and may raise Cancelled."""
+        self._progress = progress
         try:
-            while True:
-                message = pickle.load(sys.stdin.buffer)
-                if message == CANCEL:
-                    cancelled.set()
-                else:
-                    cancelled.clear()
-                    tasks.put(message)
+            return self._pool.submit(_run, task).result()
         finally:
-            os._exit(0)
+            self._progress = silent
 
-    def send(kind: str, value: object) -> None:
-        answers.write(pickle.dumps((kind, value)))
-        answers.flush()
+    def responds(self) -> bool:
+        """False once the process has died, as it may while idle."""
+        try:
+            self._pool.submit(int).result()
+        except BrokenProcessPool:
+            return False
+        return True
 
-    def progress(fraction: float) -> None:
-        if cancelled.is_set():
-            raise _Cancelled
-        send("progress", fraction)
+    def close(self) -> None:
+        self._pool.shutdown()
+        for end in (self._reporter, self._lifeline, self._held):
+            end.close()
 
-    threading.Thread(target=listen, daemon=True).start()
+    def _relay(self, reports: Any) -> None:
+        with reports, contextlib.suppress(EOFError, OSError):
+            while True:
+                fraction = reports.recv()
+                try:
+                    self._progress(fraction)
+                except Cancelled:
+                    reports.send(False)
+                else:
+                    reports.send(True)
+
+
+def _prepare(server: Any, lifeline: Any) -> None:
+    global _server
+    _server = server
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's to handle
     if hasattr(os, "nice"):
         os.nice(10)  # pages come first
-    while True:
-        try:
-            send("result", pickle.loads(tasks.get())(progress))
-        except _Cancelled:
-            send("error", "Cancelled.")
-        except HbandError as error:
-            send("error", str(error))
-        except Exception as error:
-            traceback.print_exc()
-            send("error", f"This failed ({type(error).__name__}); the server's log says why.")
+    # With this thread running, a batch of spectra does not fork processes of its own.
+    threading.Thread(target=_end_with_server, args=(lifeline,), daemon=True).start()
 
 
-if __name__ == "__main__":
+def _end_with_server(lifeline: Any) -> None:
+    """Nothing is ever sent: the wait ends when the server's end closes, even by SIGKILL."""
     try:
-        main()
-    except KeyboardInterrupt:
+        lifeline.recv()
+    finally:
         os._exit(0)
+
+
+def _run(task: Task) -> Any:
+    reported = -math.inf
+
+    def progress(fraction: float) -> None:
+        nonlocal reported
+        if time.monotonic() - reported > _REPORT_SECONDS:
+            _server.send(fraction)
+            if not _server.recv():
+                raise Cancelled
+            reported = time.monotonic()
+
+    return task(progress)

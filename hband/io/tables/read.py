@@ -1,14 +1,13 @@
 """Any table file, told by its content and not by its name, as a RawTable."""
 
 import io
-import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import charset_normalizer
 import pandas as pd
 
-from hband.errors import HbandError, Question, reading
+from hband.errors import HbandError, Question, quietly, reading
 from hband.io import limits
 from hband.io.files import File, check_unpacked, gather, open_zip
 from hband.io.tables.raw import RawTable, Wanted, distinct
@@ -31,8 +30,7 @@ def read_table(file: File, wanted: Wanted, answers: Mapping[str, str]) -> RawTab
 
 
 def parse_table(name: str, data: bytes, wanted: Wanted, answers: Mapping[str, str]) -> RawTable:
-    with reading(name, "a table"), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with reading(name, "a table"), quietly():
         if "sheet" in answers and not data.startswith((FITS_START, b"PK\x03\x04")):
             raise HbandError(f"{name} has no sheet {answers['sheet']}: it is a single table.")
         if data.startswith(FITS_START):
@@ -54,8 +52,7 @@ def has_wanted_column(file: File, wanted: Wanted) -> bool:
     if data.startswith(FITS_START):
         from astropy.io import fits
 
-        with reading(file.name, "FITS"), warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with reading(file.name, "FITS"), quietly():
             headers = [hdu.header for hdu in fits.open(io.BytesIO(data))]
             return any(
                 wanted(str(name)) for header in headers for name in header["TTYPE*"].values()

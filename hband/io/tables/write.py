@@ -2,12 +2,11 @@
 
 import io
 import re
-import warnings
 from pathlib import Path
 
 import pandas as pd
 
-from hband.errors import HbandError
+from hband.errors import HbandError, quietly
 from hband.io.files import PathLike, write_atomically
 from hband.io.tables.raw import FORMULA_START
 
@@ -108,8 +107,7 @@ def _write_astropy(table: pd.DataFrame, out: io.BytesIO, kind: str) -> None:
     table = table.rename(columns=lambda name: plain(str(name)))
     text = {n: table[n].astype("str").fillna("").map(plain) for n in _text_columns(table)}
     result = Table.from_pandas(table.assign(**text))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with quietly():
         if kind == "ECSV":
             lines = io.StringIO()
             result.write(lines, format="ascii.ecsv")

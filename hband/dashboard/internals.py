@@ -1,0 +1,61 @@
+"""All that relies on what Streamlit does not document. Check it when Streamlit is upgraded."""
+
+import runpy
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import streamlit as st
+from streamlit import net_util, runtime
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from hband.samples import SITE
+
+PAGE_CONTAINER = "stMainBlockContainer"
+_app = threading.local()
+
+
+def serve(flags: Sequence[str]) -> None:
+    """`streamlit run app.py`, in this process."""
+    from streamlit.web import cli
+
+    stay_offline()
+    cli.main(["run", str(SITE / "app.py"), *flags], prog_name="hband app")
+
+
+def stay_offline() -> None:
+    """Streamlit asks an outside service for this machine's address when it meets a new Origin."""
+    for name in ("get_external_ip", "get_internal_ip"):
+        setattr(net_util, name, lambda: None)
+
+
+def session_id() -> str | None:
+    """The browser session whose script this thread is running, if any."""
+    context = get_script_run_ctx()
+    return context.session_id if context else None
+
+
+def is_connected(session: str) -> bool:
+    """Whether the session's tab is open. Without a server there is no tab to close."""
+    return not runtime.exists() or bool(runtime.get_instance().is_active_session(session))
+
+
+def narrow_margins() -> None:
+    st.html(f"<style>[data-testid={PAGE_CONTAINER}]{{padding:4.2rem min(3vw,3rem) 2rem}}</style>")
+
+
+@contextmanager
+def inside_app() -> Iterator[None]:
+    """Marks a page as run by app.py."""
+    _app.running = True
+    try:
+        yield
+    finally:
+        _app.running = False
+
+
+def enter_through_app() -> None:
+    """On a cold server Streamlit sends a deep link straight to the script in pages/."""
+    if not getattr(_app, "running", False):
+        runpy.run_path(str(SITE / "app.py"))
+        st.stop()
