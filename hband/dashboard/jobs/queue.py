@@ -10,10 +10,11 @@ from typing import Any
 
 from loky import BrokenProcessPool
 
-from hband.dashboard.jobs.worker import Cancelled, Task, Worker
+from hband.dashboard.jobs.worker import Cancelled, Task, Worker, exiting
 from hband.errors import HbandError
 
 _log = logging.getLogger(__name__)
+_log.addFilter(lambda _: not exiting.is_set())  # jobs cut short then are no fault
 # A dropped connection often comes back; a closed tab does not.
 _GRACE_SECONDS = 5.0
 

@@ -20,6 +20,7 @@ from hband.inference.progress import Progress, silent
 
 Task = Callable[[Progress], Any]
 _REPORT_SECONDS = 0.05
+exiting = threading.Event()  # the server is ending, and so are its workers
 _server: Any  # in the worker, its end of the pipe for progress
 
 
@@ -43,7 +44,7 @@ class Worker:
         threading.Thread(target=self._relay, args=(reports,), daemon=True).start()
         self._pool.submit(int)  # starts the process, and registers loky's own exit hook
         # That hook waits for the running task, and precedes `atexit`. This one precedes it.
-        threading._register_atexit(self._held.close)  # type: ignore[attr-defined]
+        threading._register_atexit(_end_now, self._held)  # type: ignore[attr-defined]
 
     def run(self, task: Task, progress: Progress) -> Any:
         """Call `task` in the process. `progress` is called here, and may raise Cancelled."""
@@ -76,6 +77,11 @@ class Worker:
                     reports.send(False)
                 else:
                     reports.send(True)
+
+
+def _end_now(lifeline: Any) -> None:
+    exiting.set()
+    lifeline.close()
 
 
 def _prepare(server: Any, lifeline: Any) -> None:
