@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from astropy.io import fits
+from astropy.wcs import WCS
 
 from hband.errors import HbandError
 from hband.spectra.columns import RawSpectrum, find, from_columns, medium_in
@@ -116,13 +117,16 @@ def _axis(name: str, header: fits.Header) -> np.ndarray:
     )
     if re.match("FREQ|WAVN|ENER|V[RO]|VELO|....-(TAB|GR|.2.)", kind):
         raise HbandError(f"{name} has a {kind} axis; save it with wavelengths in a column.")
-    offset = (np.arange(header["NAXIS1"]) + 1 - header.get("CRPIX1", 1)) * step
-    # The standard keeps CRVAL1 linear on a -LOG axis; surveys often store its logarithm instead.
-    if kind.endswith("-LOG") and not 3 < start < 12:
-        return np.asarray(start * np.exp(offset / start))
-    if header.get("DC-FLAG") == 1 or "LOG" in kind or (3.4 < start < 4.3 and abs(step) < 1e-3):
-        return np.asarray((np.e if start > 7 else 10.0) ** (start + offset))
-    return np.asarray(start + offset)
+    # The standard keeps CRVAL1 linear on a -LOG axis; IRAF and surveys store its logarithm.
+    standard_log = kind.endswith("-LOG") and not 3 < start < 12
+    axis = WCS(naxis=1)
+    axis.wcs.ctype = ["WAVE-LOG" if standard_log else "WAVE"]
+    axis.wcs.crval, axis.wcs.cdelt, axis.wcs.crpix = [start], [step], [header.get("CRPIX1", 1)]
+    values = np.asarray(axis.wcs_pix2world(np.arange(header["NAXIS1"]), 0)[0])
+    stored_log = header.get("DC-FLAG") == 1 or "LOG" in kind
+    if not standard_log and (stored_log or (3.4 < start < 4.3 and abs(step) < 1e-3)):
+        return np.asarray((np.e if start > 7 else 10.0) ** values)
+    return values
 
 
 def _multispec(name: str, hdu: fits.PrimaryHDU, unit: str) -> RawSpectrum:
