@@ -6,6 +6,7 @@ import runpy
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import h5py
@@ -129,11 +130,16 @@ def test_the_shipped_fits_are_exactly_those_asked_for(asked_for):
 @pytest.mark.slow
 @pytest.mark.parametrize("start", ["teff-CO156-1", "feh-Fe166-3", "teff-CO162-groups"])
 def test_a_shipped_fit_is_what_a_refit_gives(asked_for, start):
+    """Within Monte Carlo error, since chains differ from one machine to another."""
+    from arviz_stats.base import array_stats
+
     (problem,) = (x for name, x in asked_for.items() if name.startswith(start))
     shipped, fresh = ready_made(problem).scalars(), solve(problem).scalars()
-    for name in fresh:
-        a, b = (np.quantile(x[name], [0.16, 0.5, 0.84]) for x in (shipped, fresh))
-        assert np.abs(a - b).max() < 0.1 * (b[2] - b[0]), name
+    for name, level in product(fresh, (0.16, 0.5, 0.84)):
+        both = shipped[name], fresh[name]
+        errors = [array_stats.mcse(draws, method="quantile", prob=level) for draws in both]
+        first, second = (np.quantile(draws, level) for draws in both)
+        assert abs(first - second) < 4 * np.hypot(*errors), (name, level)
     assert ready_made(replace(problem, stars=problem.stars[1:])) is None
 
 

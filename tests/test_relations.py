@@ -154,7 +154,6 @@ def test_cross_validation_never_splits_a_cluster(giants):
     assert fold.nunique() == 12
 
 
-@pytest.mark.slow
 def test_loo_matches_arviz():
     import arviz_stats
     import xarray
@@ -167,7 +166,6 @@ def test_loo_matches_arviz():
     assert compare.loo(fit).elpd.sum() == pytest.approx(arviz_stats.loo(tree).elpd, abs=0.05)
 
 
-@pytest.mark.slow
 def test_a_fit_that_did_not_converge_says_so_everywhere(tmp_path, command):
     simulated(30).to_csv(tmp_path / "stars.csv", index=False)
     words = ["--target", "teff", "--lines", "CO162", "--draws", 30, "-o", tmp_path / "short.nc"]
