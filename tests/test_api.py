@@ -95,11 +95,12 @@ def test_a_sheet_that_does_not_exist_is_refused(ending, command, tmp_path):
 
 def test_a_known_teff_is_checked_against_a_relations_range():
     fit = hband.load_fit(Path(__file__).with_name("fit_formats") / "1-relation.nc")
-    assert "Teff outside" in hband.estimate({"CO162": 3}, fit, teff=6500)["flags"][0]
+    assert "Teff outside" in hband.estimate({"CO162": 3, "Fe166": 1}, fit, teff=6500)["flags"][0]
 
 
 def test_the_sample_is_the_callers_own():
-    hband.sample_catalog().loc[0, "teff"] = -1.0
+    mine = hband.sample_catalog()
+    mine.loc[0, "teff"] = -1.0
     assert hband.sample_catalog().loc[0, "teff"] > 0
 
 
