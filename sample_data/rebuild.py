@@ -1,6 +1,6 @@
 """Rebuild the sample data: `python sample_data/rebuild.py [FOLDER]`.
 
-FOLDER holds irtf/, apogee/, irtf_labels.csv and apogee_labels.csv (see README.md here).
+FOLDER holds irtf/, apogee/, sky/, irtf_labels.csv and apogee_labels.csv (see README.md here).
 Without it, only the fits are remade, from giants.csv.
 """
 
@@ -21,9 +21,10 @@ from hband.dashboard.lessons import simulations as lessons
 from hband.inference.fitted import Problem
 from hband.relations import paper
 from hband.relations.settings import Relation, relation_problem
-from hband.spectra import velocity
+from hband.spectra import sky, velocity
 from hband.spectra.batch import measure_one
 from hband.spectra.measurement import MeasureSettings
+from hband.spectra.pixels import FWHM_PER_SIGMA
 
 CREDITS = {
     "IRTF": "Rayner, Cushing & Vacca 2009",
@@ -60,6 +61,43 @@ def write_templates(folder: Path, apogee: pd.DataFrame) -> None:
         fluxes = pd.DataFrame([velocity.on_grid(r.pixels, r.smoothed) for r in results])
         columns[name] = fluxes.median().where(fluxes.count() > 0.8 * len(files)).round(4)
     pd.DataFrame(columns).to_csv(velocity.TEMPLATE_FILE, index=False)
+
+
+def write_sky(folder: Path) -> None:
+    """The three sky templates, on one grid and at one resolving power."""
+    telluric, oh, vega = (
+        np.loadtxt(folder / "sky" / f"{name}.csv", delimiter=",", skiprows=1, unpack=True)
+        for name in ("telluric", "oh_lines", "vega")
+    )
+    grid = np.arange(14800.0, 17301.0)
+
+    def profiles(centres: np.ndarray) -> np.ndarray:
+        sigma = centres / sky.RESOLVING_POWER / FWHM_PER_SIGMA
+        return np.exp(-0.5 * ((grid[:, None] - centres) / sigma) ** 2) / sigma
+
+    emission = profiles(oh[0]) @ oh[1]
+    # Vega's continuum: a parabola in log flux, refitted to the points above it until it rests on
+    # the peaks between the Brackett lines.
+    wavelength, flux = vega[:, (vega[0] > 14700) & (vega[0] < 17900)]
+    above = np.ones(flux.size, bool)
+    for _ in range(30):
+        continuum = np.polynomial.Polynomial.fit(wavelength[above], np.log(flux[above]), 2)
+        normalised = flux / np.exp(continuum(wavelength))
+        above = normalised > 0.997
+    kernel = profiles(wavelength) * np.gradient(wavelength)
+    table = {
+        "wavelength": grid.astype(int),
+        "telluric": np.interp(grid, *telluric),  # at R = 2000 already
+        "oh": emission / emission.max(),
+        "vega": kernel @ normalised / kernel.sum(axis=1),
+    }
+    head = (
+        "# Derived by hband; vacuum angstrom, R = 2000.\n"
+        "# telluric: ATRAN transmission (Lord 1992), as distributed with Spextool.\n"
+        "# oh: airglow lines of Rousselot et al. 2000; the highest peak is 1.\n"
+        "# vega: the A0V spectrum distributed with PypeIt, divided by its continuum.\n"
+    )
+    sky.TEMPLATE_FILE.write_text(head + pd.DataFrame(table).round(4).to_csv(index=False))
 
 
 def write_examples(folder: Path, apogee: pd.DataFrame) -> None:
@@ -127,6 +165,7 @@ def write_fits(catalog: pd.DataFrame) -> None:
 if __name__ == "__main__":
     if len(sys.argv) > 1:
         spectra = Path(sys.argv[1])
+        write_sky(spectra)
         cluster_giants = measured(spectra, "apogee")
         write_templates(spectra, cluster_giants)
         write_examples(spectra, cluster_giants)

@@ -70,7 +70,9 @@ def join_labels(measured: pd.DataFrame, labels: pd.DataFrame) -> Join:
             f"{measured['file'].iloc[0]}, which no star or file column of the labels names."
         )
 
-    lines = [name for line in lines_defined(measured) for name in (line, f"{line}_err")]
+    lines = [
+        name for line in lines_defined(measured) for name in (line, f"{line}_err", f"{line}_bad")
+    ]
     own = labels.drop(columns=["file", "ew_recipe", "ew_flags", "ew_snr", *lines], errors="ignore")
     own = own.reset_index(drop=True).reindex(rows).set_axis(measured.index)
     own["star"] = own["star"].mask(own["star"].str.fullmatch(r"row \d+"))

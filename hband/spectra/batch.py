@@ -48,6 +48,7 @@ def measure_all(
         raise errors[0]
     lines = [name for line in settings.recipe.lines for name in (line, f"{line}_err")]
     trailing = ["rv", "rv_err", "ew_snr", "ew_recipe", "ew_flags", "notes"]
+    trailing += [f"{line}_bad" for line in settings.recipe.lines]
     return pd.DataFrame(rows, columns=["file", "star", "source", *lines, *trailing])
 
 
@@ -81,6 +82,10 @@ def _row(item: File | Spectrum, settings: MeasureSettings) -> dict[str, Any] | H
         "source": spectrum.source,
         **dict(zip(lines, np.round(result.widths.ew, 4).tolist(), strict=True)),
         **dict(zip([f"{x}_err" for x in lines], np.round(result.errors, 4).tolist(), strict=True)),
+        **{
+            f"{x}_bad": round(float(y), 3)
+            for x, y in zip(lines, result.widths.bad_share, strict=True)
+        },
         "rv": np.nan if result.velocity.doubt else round(result.velocity.value, 1),
         "rv_err": round(result.velocity.error, 1),
         "ew_snr": round(result.snr, 1),

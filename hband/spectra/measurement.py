@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -9,8 +10,9 @@ import numpy as np
 from hband.bands import H_BAND, Recipe
 from hband.errors import Question
 from hband.spectra.pixels import Pixels, good_pixels, smoothing
+from hband.spectra.sky import spoiled_lines
 from hband.spectra.spectrum import Spectrum
-from hband.spectra.velocity import Velocity, measure_velocity
+from hband.spectra.velocity import LinePattern, Velocity, line_pattern, measure_velocity
 from hband.spectra.widths import Widths, equivalent_widths, white_noise_covariance
 
 _MARGIN = 100.0  # angstrom kept beyond the bands, for the kernel and a shift of 1000 km/s
@@ -86,18 +88,22 @@ def measure_spectrum(spectrum: Spectrum, settings: MeasureSettings) -> Measureme
     limits = [*H_BAND, *(limit for band in recipe.bands for limit in band.limits)]
     stretch = 1 + (spectrum.rv or 0) / 3e5
     pixels = good_pixels(spectrum, min(limits) * stretch - _MARGIN, max(limits) * stretch + _MARGIN)
-    if pixels.noise_estimated:
+    if pixels.error_flag:
+        flags.append(pixels.error_flag)
+    elif pixels.noise_estimated:
         notes.append("no error column: noise estimated from the flux")
     kernel = smoothing(pixels, own, recipe.resolving_power)
     smoothed = kernel @ pixels.flux
+    observed = line_pattern(pixels, smoothed)
 
     velocity = Velocity(spectrum.rv or 0.0, 0.0)
     if settings.rv == "auto" or spectrum.rv is None:
-        velocity = _found_velocity(pixels, smoothed, notes, flags)
+        velocity = _found_velocity(observed, notes, flags)
         if spectrum.medium is None:
             notes.append("air or vacuum not stated: the velocity absorbs the difference")
     elif settings.rv is not None or spectrum.medium is None:
-        _check_velocity(pixels.at_rest(velocity.value), smoothed, spectrum.medium, notes, flags)
+        shifted = line_pattern(pixels.at_rest(velocity.value), smoothed)
+        _check_velocity(shifted, spectrum.medium, notes, flags)
     pixels = pixels.at_rest(velocity.value)
 
     widths = equivalent_widths(pixels, smoothed, recipe.bands)
@@ -109,6 +115,11 @@ def measure_spectrum(spectrum: Spectrum, settings: MeasureSettings) -> Measureme
             moved = equivalent_widths(pixels.at_rest(sign * velocity.error), smoothed, recipe.bands)
             change = np.nan_to_num(moved.ew - widths.ew)
             covariance += np.outer(change, change) / 2
+    spoiled = spoiled_lines(observed, velocity.value, recipe) & np.isfinite(widths.ew)
+    if spoiled.any():
+        flags.append(
+            f"uncorrected telluric lines spoil {', '.join(compress(recipe.lines, spoiled))}"
+        )
     notes += [
         f"{line}: {why}" for line, why in zip(recipe.lines, widths.reasons, strict=True) if why
     ]
@@ -117,10 +128,8 @@ def measure_spectrum(spectrum: Spectrum, settings: MeasureSettings) -> Measureme
     )
 
 
-def _found_velocity(
-    pixels: Pixels, smoothed: np.ndarray, notes: list[str], flags: list[str]
-) -> Velocity:
-    velocity = measure_velocity(pixels, smoothed)
+def _found_velocity(lines: LinePattern, notes: list[str], flags: list[str]) -> Velocity:
+    velocity = measure_velocity(lines)
     if velocity.doubt:
         flags.append(f"velocity doubtful, {velocity.doubt}: measured unshifted")
         return Velocity(0.0, _UNKNOWN_RV_ERROR, velocity.doubt)
@@ -129,12 +138,12 @@ def _found_velocity(
 
 
 def _check_velocity(
-    pixels: Pixels, smoothed: np.ndarray, medium: str | None, notes: list[str], flags: list[str]
+    lines: LinePattern, medium: str | None, notes: list[str], flags: list[str]
 ) -> None:
     """A stated velocity is obeyed, but flagged if the lines are plainly elsewhere."""
     if medium is None:
         notes.append("air or vacuum not stated: taken as vacuum")
-    left = measure_velocity(pixels, smoothed)
+    left = measure_velocity(lines)
     if not left.doubt and abs(left.value) > max(35, 3 * left.error):
         flags.append(
             f"lines lie {left.value:+.0f} km/s from the stated velocity "

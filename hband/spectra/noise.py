@@ -37,7 +37,7 @@ def der_snr(flux: np.ndarray) -> float:
 def checked_errors(
     wavelength: np.ndarray, flux: np.ndarray, stated: np.ndarray
 ) -> tuple[np.ndarray | None, str]:
-    """The errors to use, or None for the spectrum's own noise; and a flag if `stated` is suspect."""
+    """The errors to use, or None for the spectrum's own noise; and a flag on suspect ones."""
     good = np.flatnonzero(has_flux(flux) & has_error(stated))
     if good.size < 40:
         return stated, ""

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from hband.errors import HbandError
+from hband.spectra.combine import Segment, combine, split_orders
+from hband.spectra.noise import checked_errors, der_snr, has_error, has_flux
 from hband.spectra.spectrum import Spectrum, air_to_vacuum
 
 LIGHT_SPEED = 299_792.458  # km/s
-_FWHM_PER_SIGMA = 2.354820045
+FWHM_PER_SIGMA = 2.354820045
 # Finer pixels are merged: this is a ninth of a resolution element at R = 1200.
 _PIXEL_WIDTH = 1.5  # angstrom
 
@@ -25,6 +27,7 @@ class Pixels:
     flux: np.ndarray
     variance: np.ndarray
     noise_estimated: bool = False
+    error_flag: str = ""  # why the stated errors are suspect
 
     def at_rest(self, rv: float) -> "Pixels":
         k = 1 / (1 + rv / LIGHT_SPEED)
@@ -44,61 +47,61 @@ def good_pixels(spectrum: Spectrum, lo: float, hi: float) -> Pixels:
     keep = np.flatnonzero((spectrum.wavelength > lo) & (spectrum.wavelength < hi))
     if keep.size < 8:
         raise HbandError(f"{spectrum.label} does not cover the bands ({lo:.0f}-{hi:.0f} Å).")
-    steps = np.diff(spectrum.wavelength[keep])
-    if np.mean(steps[1:] * steps[:-1] <= 0) > 0.2:  # shuffled rows, not orders end to end
-        keep = keep[np.argsort(spectrum.wavelength[keep], kind="stable")]
-    wavelength, flux = spectrum.wavelength[keep], spectrum.flux[keep]
+    error = None if spectrum.error is None else spectrum.error[keep]
+    segment, error_flag = _in_order(Segment(spectrum.wavelength[keep], spectrum.flux[keep], error))
+    wavelength, flux, error = segment.wavelength, segment.flux, segment.error
     if spectrum.medium == "air":
         wavelength = air_to_vacuum(wavelength)
-    pitch = _pitch(wavelength)
 
-    good = np.isfinite(flux) & (flux != 0) & (flux != -999) & (flux != -9999)
-    error = None if spectrum.error is None else spectrum.error[keep]
-    if error is not None and np.isfinite(error[good]).any():
-        good &= ~np.isinf(error)
-    level = np.median(flux[good][:: 1 + keep.size // 500]) if good.sum() >= 8 else 0
+    good = has_flux(flux)
+    level = np.median(flux[good][:: 1 + flux.size // 500]) if good.sum() >= 8 else 0
     if not level > 0:
         raise HbandError(f"{spectrum.label} has no positive flux over the bands.")
     # Pipelines mark dead pixels with absurd values as well as with NaN.
     good &= np.abs(flux) < 1e6 * level
     if error is not None:
-        good &= ~(error > 1e6 * level)
+        good &= has_error(error)
+        if good.sum() < 8:
+            raise HbandError(f"{spectrum.label} has almost no pixel with a positive error.")
+        good &= error < 1e6 * level
     if good.sum() < 8:
         raise HbandError(f"{spectrum.label} has errors far larger than its flux over the bands.")
-    wavelength, flux, pitch = wavelength[good], flux[good] / level, pitch[good]
-    given = np.zeros(0, bool) if error is None else error[good] > 0
-    if error is not None and given.sum() > flux.size / 2:
-        error = error[good] / level
-        error = error if given.all() else np.where(given, error, np.median(error[given]))
-        estimated = False
-    else:
-        error, estimated = np.full(flux.size, _estimate_noise(flux)), True
+    flux = flux[good] / level
+    noise = np.full(flux.size, der_snr(flux)) if error is None else error[good] / level
+    pixels = _merge(wavelength[good], _pitch(wavelength)[good], flux, noise**2)
+    return replace(pixels, noise_estimated=error is None, error_flag=error_flag)
 
-    order = np.argsort(wavelength, kind="stable")
-    return _merge(wavelength[order], pitch[order], flux[order], error[order] ** 2, estimated)
+
+def _in_order(segment: Segment) -> tuple[Segment, str]:
+    """By rising wavelength, errors checked and orders combined; and any flag on the errors."""
+    orders = [segment] if np.all(np.diff(segment.wavelength) > 0) else split_orders(segment)
+    wavelength = np.concatenate([order.wavelength for order in orders])
+    flux = np.concatenate([order.flux for order in orders])
+    error, flag = None, ""
+    if segment.error is not None and (has_error(segment.error) & has_flux(segment.flux)).any():
+        stated = np.concatenate([order.error for order in orders if order.error is not None])
+        # Before the orders are combined, because the errors are their weights.
+        error, flag = checked_errors(wavelength, flux, stated)
+    ends = np.cumsum([order.flux.size for order in orders])
+    checked = [
+        replace(order, error=None if error is None else error[end - order.flux.size : end])
+        for order, end in zip(orders, ends, strict=True)
+    ]
+    return combine(checked), flag
 
 
 def _pitch(wavelength: np.ndarray) -> np.ndarray:
-    """Each pixel's width, from its neighbours in the file; a jump on one side is ignored."""
+    """Each pixel's width, from its neighbours; a jump on one side is ignored."""
     steps = np.abs(np.diff(wavelength))
     steps = np.concatenate([steps[1::-1], steps, steps[:-3:-1]])
     wider = np.maximum(steps[:-1], steps[1:])
     return np.asarray(np.minimum(wider[:-2], wider[2:]))
 
 
-def _estimate_noise(flux: np.ndarray) -> float:
-    """DER_SNR (Stoehr et al. 2008, ASPC 394, 505). Unresolved lines make it too high."""
-    return float(0.6052697 * np.median(np.abs(2 * flux[2:-2] - flux[:-4] - flux[4:])))
-
-
 def _merge(
-    wavelength: np.ndarray,
-    pitch: np.ndarray,
-    flux: np.ndarray,
-    variance: np.ndarray,
-    estimated: bool,
+    wavelength: np.ndarray, pitch: np.ndarray, flux: np.ndarray, variance: np.ndarray
 ) -> Pixels:
-    # Neighbours meet halfway, which also shares out overlapping orders; at a gap they stop short.
+    # Neighbours meet halfway; at a gap they stop short.
     half = np.diff(wavelength) / 2
     gap = half > 0.75 * np.maximum(pitch[:-1], pitch[1:])
     lo = wavelength - np.append(pitch[0] / 2, np.where(gap, pitch[1:] / 2, half))
@@ -113,7 +116,6 @@ def _merge(
         covered=covered,
         flux=np.add.reduceat(width * flux, starts) / covered,
         variance=np.add.reduceat(width**2 * variance, starts) / covered**2,
-        noise_estimated=estimated,
     )
 
 
@@ -127,7 +129,7 @@ def smoothing(pixels: Pixels, own: float, target: float) -> Any:
     size = pixels.centre.size
     if own <= target:
         return sparse.eye_array(size, format="csr")
-    sigma = pixels.centre * np.sqrt(target**-2 - own**-2) / _FWHM_PER_SIGMA
+    sigma = pixels.centre * np.sqrt(target**-2 - own**-2) / FWHM_PER_SIGMA
     first = np.searchsorted(pixels.centre, pixels.centre - 3.7 * sigma)
     taps = int(np.max(np.searchsorted(pixels.centre, pixels.centre + 3.7 * sigma, "right") - first))
     index = np.minimum(first, size - taps)[:, None] + np.arange(taps)

@@ -24,12 +24,14 @@ class Spectrum:
     """One star's spectrum.
 
     Args:
-        wavelength: In angstrom, in any order.
-        flux: In any unit. NaN or zero marks a bad pixel.
+        wavelength: In angstrom, in any order. Orders may lie end to end, and overlap.
+        flux: In any unit. NaN, zero or a masked array's mask marks a bad pixel.
         error: One standard deviation, in the unit of `flux`. Without it the noise is estimated.
+            NaN, zero or a negative error among good ones marks a bad pixel.
         resolving_power: R, the wavelength over the width (FWHM) of an unresolved line.
         medium: "air" or "vacuum".
         rv: km/s, positive receding; 0 at rest. Without it the velocity is measured.
+        mask: True (or not zero) for a bad pixel, whose flux becomes NaN.
 
     Example:
         >>> read = hband.read_spectrum("sample_data/spectra/M67_giant.csv")
@@ -47,13 +49,17 @@ class Spectrum:
     source: str = ""
     unit: str = "A"  # of the wavelengths in the file
     notes: tuple[str, ...] = ()
+    mask: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        for name in ("wavelength", "flux", "error"):
+        for name in ("wavelength", "flux", "error", "mask"):
             if (values := getattr(self, name)) is not None:
-                object.__setattr__(self, name, np.asarray(values, dtype=float))
+                object.__setattr__(self, name, self._numbers(name, values))
                 if np.shape(values) != np.shape(self.wavelength) or np.ndim(values) != 1:
                     raise HbandError(f"{self.label} needs one {name} for each wavelength.")
+        if self.mask is not None:
+            object.__setattr__(self, "mask", self.mask != 0)
+            object.__setattr__(self, "flux", np.where(self.mask, np.nan, self.flux))
         check_pixels(self.label, self.wavelength.size)
         if self.medium not in (None, *MEDIA):
             raise HbandError(f"The medium is air or vacuum, not {self.medium}.")
@@ -61,6 +67,15 @@ class Spectrum:
             raise HbandError(f"A resolving power of {self.resolving_power:g} is not plausible.")
         if self.rv is not None and not abs(self.rv) <= 1e5:
             raise HbandError(f"A radial velocity of {self.rv:g} km/s is not plausible.")
+
+    def _numbers(self, name: str, values: np.ndarray) -> np.ndarray:
+        """NaN where a masked array is masked."""
+        try:
+            numbers = np.asarray(values, dtype=float)
+        except (TypeError, ValueError):
+            raise HbandError(f"{self.label} needs numbers for its {name}.") from None
+        masked = np.ma.getmask(values)
+        return np.where(masked, np.nan, numbers) if np.any(masked) else numbers
 
     @property
     def label(self) -> str:

@@ -27,13 +27,21 @@ class Velocity:
     doubt: str = ""
 
 
+@dataclass(frozen=True)
+class LinePattern:
+    """On GRID: relative departures from the continuum, and weights of 0 (a gap) to 1."""
+
+    depth: np.ndarray
+    weight: np.ndarray
+
+
 def on_grid(pixels: Pixels, flux: np.ndarray) -> np.ndarray:
     """Flux on GRID, NaN in gaps."""
     covered = pixels.coverage(GRID * (1 - 2e-4), GRID * (1 + 2e-4)) > 0.5
     return np.where(covered, np.interp(GRID, pixels.centre, flux), np.nan)
 
 
-def _lines_only(flux: np.ndarray) -> np.ndarray:
+def lines_only(flux: np.ndarray) -> np.ndarray:
     """Relative departures from a running mean, so that the continuum's shape does not count."""
     good = np.isfinite(flux)
     total, weight = (
@@ -47,30 +55,41 @@ def _shifted_templates() -> tuple[np.ndarray, np.ndarray]:
     """Line patterns and where they exist, each (templates, lags, grid)."""
     templates = np.genfromtxt(TEMPLATE_FILE, delimiter=",", comments="#")[1:, 1:].T
     padded = np.pad(
-        list(map(_lines_only, templates)), ((0, 0), (_MAX_LAG,) * 2), constant_values=np.nan
+        list(map(lines_only, templates)), ((0, 0), (_MAX_LAG,) * 2), constant_values=np.nan
     )
     shifted = np.lib.stride_tricks.sliding_window_view(padded, GRID.size, axis=1)[:, ::-1]
     return np.nan_to_num(shifted), np.isfinite(shifted) * 1.0
 
 
-def measure_velocity(pixels: Pixels, smoothed: np.ndarray) -> Velocity:
-    """The shift of a spectrum that has been smoothed to R = 1200."""
-    signal = _lines_only(on_grid(pixels, smoothed))
+def giant_lines(rv: float) -> np.ndarray:
+    """The templates' line patterns at the step nearest to `rv`: (templates, grid)."""
+    lag = np.clip(round(rv / STEP), -_MAX_LAG, _MAX_LAG)
+    return np.asarray(_shifted_templates()[0][:, _MAX_LAG + lag])
+
+
+def line_pattern(pixels: Pixels, smoothed: np.ndarray) -> LinePattern:
+    """The lines of a spectrum that has been smoothed to R = 1200."""
+    signal = lines_only(on_grid(pixels, smoothed))
     good = np.isfinite(signal)
-    if good.sum() < 150:
-        return Velocity(0.0, np.inf, "too little of the H band to measure it")
+    if not good.any():
+        return LinePattern(np.zeros(GRID.size), np.zeros(GRID.size))
     noise = np.interp(GRID, pixels.centre, pixels.variance * pixels.covered)
     weight = good / np.maximum(noise / max(np.median(noise[good]), 1e-30), 1)
     # A cosmic ray or a sky residual must not outvote the lines.
     reach = 4 * np.percentile(np.abs(signal[good]), 80)
-    signal = np.clip(np.nan_to_num(signal), -reach, reach)
+    return LinePattern(np.clip(np.nan_to_num(signal), -reach, reach), weight)
 
+
+def measure_velocity(pattern: LinePattern) -> Velocity:
+    signal, weight = pattern.depth, pattern.weight
+    if np.count_nonzero(weight) < 150:
+        return Velocity(0.0, np.inf, "too little of the H band to measure it")
     lines, exists = _shifted_templates()
     power = np.einsum("tlg,tlg,g->tl", lines, lines, weight) * (exists @ (weight * signal**2))
     correlation = (lines @ (weight * signal)) / np.sqrt(power + 1e-30)
     template, lag = np.unravel_index(np.argmax(correlation), correlation.shape)
     curve = correlation[template]
-    if reach < 1e-6 or not 0 < lag < 2 * _MAX_LAG:
+    if np.abs(signal).max() < 1e-6 or not 0 < lag < 2 * _MAX_LAG:
         return Velocity(0.0, np.inf, "no cross-correlation peak within 1000 km/s")
     left, peak, right = curve[lag - 1 : lag + 2]
     bend = max(2 * peak - left - right, 1e-9)

@@ -22,6 +22,7 @@ class Widths:
     gradient: np.ndarray  # (bands, pixels): d EW / d flux
     sides: np.ndarray  # (bands, 2): mean flux of the blue and red windows
     reasons: list[str]
+    bad_share: np.ndarray  # of the three windows' width, 0 to 1: bad or missing pixels
 
 
 def equivalent_widths(pixels: Pixels, flux: np.ndarray, bands: tuple[Band, ...]) -> Widths:
@@ -58,7 +59,8 @@ def equivalent_widths(pixels: Pixels, flux: np.ndarray, bands: tuple[Band, ...])
 
     reasons = [_reason(*pair) for pair in zip(coverage.tolist(), positive, strict=True)]
     ew[[bool(reason) for reason in reasons]] = np.nan
-    return Widths(ew, gradient.reshape(len(bands), -1), sides, reasons)
+    bad_share = 1 - np.average(coverage, axis=1, weights=np.diff(limits)[..., 0])
+    return Widths(ew, gradient.reshape(len(bands), -1), sides, reasons, bad_share.clip(0, 1))
 
 
 def _reason(coverage: list[float], positive: bool) -> str:
