@@ -18,7 +18,8 @@ from hband.catalog.stars import parse_value
 from hband.cli.terminal import check_output, emit, progress_bar, tell
 from hband.errors import HbandError
 from hband.inference.results import RESULTS
-from hband.io.files import File, write_atomically
+from hband.io.files import File
+from hband.io.output import write_atomically
 from hband.io.tables.write import format_for
 from hband.joint.settings import MOST_STARS
 from hband.present.relations import results_text

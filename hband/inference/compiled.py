@@ -26,7 +26,7 @@ import numpy as np
 import platformdirs
 
 from hband.errors import HbandError, quietly
-from hband.io.files import write_atomically
+from hband.io.output import write_atomically
 
 _COMPILERS = ("pymc", "pytensor", "nutpie", "numba", "llvmlite", "numpy", "scipy")
 _FUNCTIONS = ("compiled_logp_func", "compiled_expand_func")

@@ -15,7 +15,8 @@ import pandas as pd
 from hband.bands import Recipe
 from hband.inference.posterior import Diagnostics, hdi
 from hband.io import fitfile
-from hband.io.files import PathLike, write_atomically
+from hband.io.files import PathLike
+from hband.io.output import write_atomically
 
 if TYPE_CHECKING:
     import xarray

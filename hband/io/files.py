@@ -1,24 +1,29 @@
-"""Named bytes from paths, uploads, folders and archives; and writes that cannot half-happen."""
+"""Named bytes from paths, pipes, uploads, folders and archives."""
 
 import gzip
 import io
 import os
-import secrets
+import re
+import sys
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from hband.errors import HbandError, reading
 from hband.io import limits
 
 PathLike = str | os.PathLike[str]
+# Called with the name of a file that is passed over, and the reason.
+Skip = Callable[[str, str], None]
 
-_DATA_SUFFIXES = {
+DATA_SUFFIXES = {
     *(".fits", ".fit", ".fts", ".fz", ".csv", ".tsv", ".txt", ".dat", ".ascii", ".asc", ".ecsv"),
     *(".tbl", ".mrt", ".vot", ".xml", ".xlsx", ".parquet", ".spec", ".gz", ".zip"),
 }
+STDIN = "/dev/stdin"
 _DEFLATE_MAX_RATIO = 1032
 
 
@@ -28,24 +33,48 @@ class File:
 
     name: str
     fetch: Callable[[], bytes]
+    path: str = ""  # with all the folders and archives that are known to hold it
+    beside: "Callable[[str], File | None] | None" = field(default=None, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        # Python holds a name's bytes that are not UTF-8 as surrogates, which no table can store.
+        for part, text in (("name", self.name), ("path", self.path or self.name)):
+            object.__setattr__(self, part, re.sub("[\ud800-\udfff]", "\ufffd", text))
 
     @classmethod
     def of(cls, source: "File | PathLike") -> "File":
+        """`-` is standard input. A pipe is read at once, because it can be read only once."""
         if isinstance(source, File):
             return source
+        if os.fspath(source) in ("-", STDIN):
+            return _piped("stdin", sys.stdin.buffer if sys.stdin else io.BytesIO())
         path = Path(source)
-        if not path.exists():
-            raise HbandError(f"There is no file {path}.")
-        return cls(path.name, path.read_bytes)
+        try:
+            if path.is_fifo():
+                with path.open("rb") as stream:
+                    return _piped(path.name, stream)
+            path.lstat()
+        except FileNotFoundError:
+            raise HbandError(f"There is no file {path}.") from None
+        except OSError as error:
+            raise _unreadable(str(path), error) from error
+        return _on_disk(path)
 
     @classmethod
     def holding(cls, name: str, data: bytes) -> "File":
         return cls(name, partial(bytes, data))
 
+    def sibling(self, name: str) -> "File | None":
+        """The file of that name in the same folder, archive or upload, if there is one."""
+        return self.beside(PurePosixPath(name).name) if self.beside else None
+
     def read(self) -> bytes:
         """The content, unpacked if it is gzip."""
         with reading(self.name, "a file"):
-            data = self.fetch()
+            try:
+                data = self.fetch()
+            except OSError as error:
+                raise _unreadable(self.name, error) from error
             if data.startswith(b"\x1f\x8b"):
                 if len(data) * _DEFLATE_MAX_RATIO > limits.UNPACKED_BYTES:
                     # Seeking counts the bytes without keeping them.
@@ -55,6 +84,30 @@ class File:
         if not data or data.isspace():
             raise HbandError(f"{self.name} is empty.")
         return data
+
+
+def _unreadable(name: str, error: OSError) -> HbandError:
+    return HbandError(f"{name} cannot be read: {error.strerror or 'it is damaged'}.")
+
+
+def _on_disk(path: Path) -> File:
+    whole = Path(os.path.abspath(path))
+    return File(whole.name, path.read_bytes, whole.as_posix(), partial(_in_folder, path.parent))
+
+
+def _in_folder(folder: Path, name: str) -> File | None:
+    return _on_disk(folder / name) if os.path.isfile(folder / name) else None
+
+
+def _piped(name: str, stream: IO[bytes]) -> File:
+    held = io.BytesIO()
+    while chunk := stream.read(1 << 20):
+        check_unpacked(name, held.tell() + len(chunk))
+        held.write(chunk)
+    data = held.getvalue()
+    # No ending tells an archive from a workbook, which is a zip that holds this member.
+    archive = data.startswith(b"PK\x03\x04") and b"[Content_Types].xml" not in data
+    return File.holding(name + ".zip" * archive, data)
 
 
 def check_unpacked(name: str, size: int) -> None:
@@ -68,79 +121,115 @@ def open_zip(name: str, data: bytes) -> zipfile.ZipFile:
     return archive
 
 
-def gather(
-    sources: "Iterable[File | PathLike]", besides: Iterable[PathLike | None] = ()
-) -> list[File]:
-    """Every data file in these files, folders and zip archives, in order.
-
-    A folder's files that are named in `besides` have another use, and are passed over.
-    """
-    taken = {Path(path).resolve() for path in besides if path}
-    return [file for source in sources for file in _expand(source, taken)]
-
-
-def _expand(source: "File | PathLike", taken: set[Path]) -> Iterator[File]:
-    if not isinstance(source, File) and Path(source).is_dir():
-        root = Path(source)
-        paths = [p for p in sorted(root.rglob("*")) if _is_data(p.relative_to(root).as_posix())]
-        paths = [path for path in paths if not taken or path.resolve() not in taken]
-        if not paths:
-            raise HbandError(f"The folder {root} holds no spectra or tables.")
-        yield from gather(path for path in paths if path.is_file())
-        return
-    file = File.of(source)
-    if not file.name.lower().endswith(".zip"):
-        yield file
-        return
-    try:
-        archive = open_zip(file.name, file.read())
-        members = [name for name in sorted(archive.namelist()) if _is_data(name)]
-        if not members:
-            raise HbandError(f"{file.name} holds no spectra or tables.")
-    except HbandError as error:
-        # Like any bad file, a bad archive fails when it is read, and the batch goes on.
-        yield File(file.name, partial(_fail, error))
-        return
-    for member in members:
-        yield File(PurePosixPath(member).name, partial(archive.read, member))
-
-
-def _fail(error: HbandError) -> bytes:
-    raise error
-
-
-def _is_data(relative: str) -> bool:
-    path = PurePosixPath(relative)
-    hidden = any(part.startswith((".", "__MACOSX")) for part in path.parts)
-    return not hidden and path.suffix.lower() in _DATA_SUFFIXES
-
-
 def stem(name: str) -> str:
     """A file name without its format and compression endings."""
     path = PurePosixPath(name.replace("\\", "/"))
-    while path.suffix.lower() in _DATA_SUFFIXES:
+    while path.suffix.lower() in DATA_SUFFIXES:
         path = path.with_suffix("")
     return path.name
 
 
-def write_atomically(path: PathLike, data: bytes | memoryview) -> None:
-    """Replace `path` with `data` whole, or leave it as it was."""
-    target = Path(path).resolve()
-    draft = target.with_name(f".{secrets.token_hex(6)}.part")
+def gather(
+    sources: "Iterable[File | PathLike]",
+    besides: Iterable[PathLike] = (),
+    skip: Skip = lambda name, reason: None,
+) -> list[File]:
+    """Every data file in these files, folders and zip archives, in order.
+
+    A folder's files that are named in `besides` have another use. A folder or archive that
+    cannot be opened stays in the list, and fails like any bad file when it is read.
+    """
+    taken = {os.path.realpath(path) for path in besides}
+    files: list[File] = []
+    for source in sources:
+        if not isinstance(source, File) and os.path.isdir(source):
+            found = list(_walk(Path(source), Path(source), set(taken), skip))
+            empty = HbandError(f"The folder {source} holds no spectra or tables.")
+            found = found or [_failing(_on_disk(Path(source)), empty)]
+        else:
+            found = [File.of(source)]
+        files += [member for file in found for member in _unzipped(file, skip)]
+    return _together(files)
+
+
+def _walk(folder: Path, root: Path, seen: set[str], skip: Skip) -> Iterator[File]:
+    seen.add(os.path.realpath(folder))
     try:
-        if Path(path).exists() and not Path(path).is_file():
-            # A pipe or a device such as /dev/null must be written to, never replaced.
-            Path(path).write_bytes(data)
-            return
-        with draft.open("xb") as stream:
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(target)
+        paths = sorted(folder.iterdir())
     except OSError as error:
-        raise HbandError(f"{path} cannot be written: {error.strerror}.") from error
-    finally:
-        if draft.exists():
-            draft.unlink()
+        yield _failing(_on_disk(folder), _unreadable(f"The folder {folder}", error))
+        return
+    for path in paths:
+        inside = path.relative_to(root).as_posix()
+        if os.path.realpath(path) in seen:
+            skip(inside, "read already")
+        elif os.path.isdir(path) and not _is_hidden(inside):
+            yield from _walk(path, root, seen, skip)
+        elif reason := _why_not_data(inside):
+            skip(inside, reason)
+        elif os.path.exists(path) and not os.path.isfile(path):
+            skip(inside, "not an ordinary file")
+        else:
+            yield _on_disk(path)
+
+
+def _unzipped(file: File, skip: Skip) -> list[File]:
+    if not file.name.lower().endswith(".zip"):
+        return [file]
+    try:
+        archive = open_zip(file.name, file.read())
+    except HbandError as error:
+        return [_failing(file, error)]
+    members = []
+    for member in sorted(archive.infolist(), key=lambda member: member.filename):
+        inside = member.filename.replace("\\", "/")
+        if inside.endswith("/"):
+            continue
+        if reason := _why_not_data(inside):
+            skip(inside, reason)
+        else:
+            fetch = partial(archive.read, member)
+            members.append(File(PurePosixPath(inside).name, fetch, f"{file.path}/{inside}"))
+    return members or [_failing(file, HbandError(f"{file.name} holds no spectra or tables."))]
+
+
+def _together(files: list[File]) -> list[File]:
+    """Members of an archive, and uploads, have no folder on disk to find each other in."""
+    folders: dict[PurePosixPath, dict[str, File]] = {}
+    result = []
+    for file in files:
+        if not file.beside:
+            path = PurePosixPath(file.path)
+            folder = folders.setdefault(path.parent, {})
+            file = folder[path.name] = replace(file, beside=folder.get)
+        result.append(file)
+    return result
+
+
+def told_apart(files: list[File]) -> list[File]:
+    """If two files share a name, all are named by their paths from the folder that they share."""
+    if len({file.name for file in files}) == len({file.path for file in files}):
+        return files
+    paths = [file.path.split("/") for file in files]
+    shared = len(os.path.commonprefix([path[:-1] for path in paths]))
+    return [replace(x, name="/".join(path[shared:])) for x, path in zip(files, paths, strict=True)]
+
+
+def _failing(file: File, error: HbandError) -> File:
+    # A path in the message may hold bytes that are not UTF-8.
+    return replace(file, fetch=partial(_fail, str(error).encode(errors="replace").decode()))
+
+
+def _fail(message: str) -> bytes:
+    raise HbandError(message)
+
+
+def _is_hidden(inside: str) -> bool:
+    return any(part.startswith((".", "__MACOSX")) for part in PurePosixPath(inside).parts)
+
+
+def _why_not_data(inside: str) -> str:
+    if _is_hidden(inside):
+        return "hidden"
+    known = PurePosixPath(inside).suffix.lower() in DATA_SUFFIXES
+    return "" if known else "not named as a spectrum or table"

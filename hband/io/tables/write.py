@@ -7,7 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from hband.errors import HbandError, quietly
-from hband.io.files import PathLike, write_atomically
+from hband.io.files import PathLike
+from hband.io.output import write_atomically
 from hband.io.tables.raw import FORMULA_START
 
 SUFFIXES = {

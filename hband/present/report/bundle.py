@@ -16,7 +16,8 @@ from hband.api import ready_made_name
 from hband.errors import HbandError
 from hband.inference.progress import Progress
 from hband.io import fitfile
-from hband.io.files import PathLike, write_atomically
+from hband.io.files import PathLike
+from hband.io.output import write_atomically
 from hband.io.tables.write import SUFFIXES, table_bytes
 from hband.present import relations as describe
 from hband.present.figures.theme import Plot
