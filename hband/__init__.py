@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from hband.joint.fit import JointFit as JointFit
     from hband.relations.fit import Fit as Fit
     from hband.samples import sample_catalog as sample_catalog
+    from hband.spectra.read import read_spectra as read_spectra
     from hband.spectra.read import read_spectrum as read_spectrum
     from hband.spectra.spectrum import Spectrum as Spectrum
 
@@ -27,6 +28,7 @@ _HOMES = {
     "JointFit": "hband.joint.fit",
     "Spectrum": "hband.spectra.spectrum",
     "read_catalog": "hband.catalog.read",
+    "read_spectra": "hband.spectra.read",
     "read_spectrum": "hband.spectra.read",
     "sample_catalog": "hband.samples",
 }

@@ -10,7 +10,7 @@ from hband.errors import HbandError
 from hband.io.files import File, PathLike
 from hband.io.tables.raw import RawTable, as_numbers, as_text, split_unit
 from hband.io.tables.read import read_table
-from hband.spectra.columns import medium_in
+from hband.spectra.read.facts import medium_in
 from hband.spectra.spectrum import ANGSTROMS_IN, air_to_vacuum, unit_spelled
 
 
