@@ -91,32 +91,3 @@ def _noise_range(wavelength: np.ndarray, flux: np.ndarray) -> tuple[float, float
 def _median(values: np.ndarray) -> float:
     """The upper median, at a fifth of np.median's cost."""
     return float(np.partition(values, values.size // 2)[values.size // 2])
-
-
-def apogee_errors(flux: np.ndarray, sd: np.ndarray) -> tuple[np.ndarray, tuple[str, ...]]:
-    """APOGEE multiplies the errors of suspect pixels by up to thousands, to mute them in its fits.
-
-    In the 413 sample giants most such pixels scatter about the survey's own models by only 2 to 6
-    times the ordinary error, hence a cap of 5. A run of them that stands out from the star's own
-    lines is a sky residual, and gets errors that add up to its whole area.
-    """
-    data = has_flux(flux) & has_error(sd)
-    cap = 5 * np.percentile(sd[data], 25) if data.any() else np.inf
-    inflated = np.flatnonzero(data & (sd > cap))
-    if not inflated.size:
-        return sd, ()
-    sound = np.flatnonzero(data & (sd <= cap))
-    # The level around each pixel is the mean of the 60 nearest sound ones.
-    total = np.append(0, np.cumsum(flux[sound], dtype=float))
-    start = np.arange(max(sound.size - 60, 0) + 1)
-    width = min(60, sound.size)
-    level = (total[start + width] - total[start]) / width
-    excess = flux - np.interp(np.arange(flux.size), sound[start + width // 2], level)
-    run = np.cumsum(np.diff(inflated, prepend=-2) > 1) - 1
-    length, area = np.bincount(run), np.bincount(run, excess[inflated])
-    # The star's lines are all in absorption, so a dip must be the deeper to stand out.
-    chance = np.std(excess[sound]) * np.sqrt(length * np.minimum(length, 3))
-    residual = (area > 2 * chance) | (area < -4 * chance)
-    errors = sd.astype(float)
-    errors[inflated] = np.maximum(residual * np.abs(area) / np.sqrt(length), cap)[run]
-    return errors, ("inflated errors of flagged pixels replaced",)
