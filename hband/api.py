@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal, overload
 
 import pandas as pd
@@ -12,8 +12,7 @@ import pandas as pd
 from hband import samples
 from hband.bands import Recipe
 from hband.catalog.band_table import read_bands
-from hband.catalog.inputs import Source, Tell, as_items, quiet, read_labels, read_stars
-from hband.catalog.labels import join_labels
+from hband.catalog.inputs import Inputs, LabelSource, Source, Tell, quiet, with_labels
 from hband.catalog.read import as_answers, as_catalog, line_named, lines_defined
 from hband.catalog.select import Cuts, Range
 from hband.catalog.stars import Known, as_stars, with_known
@@ -23,6 +22,7 @@ from hband.inference.nuts import Sampler
 from hband.inference.progress import Progress, silent
 from hband.inference.results import results_table
 from hband.io import fitfile
+from hband.io.answers import Answers
 from hband.io.files import File, PathLike
 from hband.joint.fit import JointFit
 from hband.joint.lookup import look_up
@@ -30,8 +30,6 @@ from hband.joint.settings import Joint, joint_problem
 from hband.relations.estimate import apply_relation
 from hband.relations.fit import Fit
 from hband.relations.settings import PAPER_EDGES, Relation, relation_problem
-from hband.spectra.batch import measure_all
-from hband.spectra.measurement import MeasureSettings
 
 AnyFit = Fit | JointFit
 
@@ -39,7 +37,7 @@ AnyFit = Fit | JointFit
 def measure(
     spectra: Source | Iterable[Source],
     *,
-    labels: pd.DataFrame | File | PathLike | None = None,
+    labels: LabelSource | None = None,
     resolving_power: float | None = None,
     medium: str | None = None,
     rv: float | Literal["auto"] | None = None,
@@ -51,9 +49,13 @@ def measure(
 ) -> pd.DataFrame:
     """Measure equivalent widths (EWs) at R = 1200.
 
+    A resolving power, medium, velocity, unit or sheet fills in for the spectra that lack one.
+    Only if they all state it does it override them.
+
     Args:
         spectra: A `Spectrum`, a file, a folder or a zip archive; or a list of them.
-        labels: A table of stellar parameters to join, by file or by star.
+        labels: A table of stellar parameters to join, by file or by star. Its columns `rv` and
+            `resolving_power` are used in measuring.
         resolving_power: The spectra's own R.
         medium: "air" or "vacuum".
         rv: The radial velocity in km/s, or "auto" to measure it even in files at rest.
@@ -61,25 +63,22 @@ def measure(
         bands: A table of your own band passes, in vacuum angstrom.
         progress: Called with the fraction done, 0 to 1.
         tell: Called with each sentence that says how the input was read.
-        **answers: How to read `labels`, as for `read_catalog`.
+        **answers: How to read `labels`, as for `read_catalog`; and how to read the spectra:
+            `sheet`, `mask_sense` ("bad" or "good"), or a column, as in `flux="tacflux"`.
 
     Returns:
-        One row a spectrum: each line and its `_err` in angstrom, `rv` in km/s, and `ew_flags`.
-        With `labels`, `attrs["labels"]` says what did not match.
+        One row a target: each line and its `_err` in angstrom, `rv` in km/s, and `ew_flags`.
+        With `labels`, `attrs["labels"]` says what did not match. `attrs["skipped"]` names
+        any files of a folder or archive that were passed over.
 
     Example:
         >>> ews = hband.measure("sample_data/spectra")
     """
     recipe = Recipe() if bands is None else read_bands(bands)
-    settings = MeasureSettings(resolving_power, medium, rv, wavelength_unit, recipe)
-    parameters = read_labels(labels, as_answers(answers), tell)
-    table = measure_all(as_items(spectra, besides=[labels, bands]), settings, progress=progress)
-    if parameters is None:
-        return table
-    join = join_labels(table, parameters)
-    tell(join.account)
-    join.catalog.attrs["labels"] = join.account
-    return join.catalog
+    stated = {"resolving_power": resolving_power, "medium": medium, "rv": rv}
+    settled = Answers(as_answers({**stated, "wavelength_unit": wavelength_unit, **answers}))
+    inputs = Inputs(spectra, recipe, settled, labels, besides=[bands], catalogs=False)
+    return inputs.collect(progress).checked(tell)
 
 
 @overload
@@ -194,6 +193,7 @@ def estimate(
     *,
     teff: Known = None,
     feh: Known = None,
+    labels: LabelSource | None = None,
     bands: Recipe | File | PathLike | None = None,
     progress: Progress = silent,
     tell: Tell = quiet,
@@ -207,19 +207,23 @@ def estimate(
         teff: Known for every star, in K, as a value or (value, error). It narrows [Fe/H].
             The column `known_teff` says the same star by star; a catalog's `teff` is not used.
         feh: The same for [Fe/H], in dex.
+        labels: A table to join, by file or by star. It supplies each star's `known_teff`,
+            `known_feh` and `cluster`, and each spectrum's `rv` and `resolving_power`.
         bands: The band table over which the EWs were, or are to be, measured.
         progress: Called with the fraction done, 0 to 1.
         tell: Called with each sentence that says how the input was read.
         **answers: How to read the files, as for `read_catalog` and `measure`.
 
     Returns:
-        One row for each row in, in order, with the input's columns after the results.
+        One row for each row or target in, in order, with the input's columns after the results.
 
     Example:
         >>> result = hband.estimate({"CO162": (3.1, 0.1), "Fe166": 1.2}, feh=(-0.5, 0.1))
     """
     model = load_fit(fit) if isinstance(fit, str | os.PathLike) else fit or default_calibration()
-    table = read_input(stars, model, bands=bands, progress=progress, tell=tell, **answers)
+    table = read_input(
+        stars, model, labels=labels, bands=bands, progress=progress, tell=tell, **answers
+    )
     table = with_known(table, teff=teff, feh=feh)
     if isinstance(model, JointFit):
         return results_table(table, model, look_up, 256, progress)
@@ -230,6 +234,7 @@ def read_input(
     stars: Any,
     model: AnyFit,
     *,
+    labels: LabelSource | None = None,
     bands: Recipe | File | PathLike | None = None,
     progress: Progress = silent,
     tell: Tell = quiet,
@@ -238,10 +243,10 @@ def read_input(
     """Anything that `estimate` takes, as a table of the EWs that `model` needs."""
     settled, declared = as_answers(answers), None if bands is None else read_bands(bands)
     if isinstance(stars, pd.DataFrame | Mapping):
-        return as_stars(stars, model.settings.lines, settled, declared)
-    items = as_items(stars, besides=[bands])
-    recipe = model.problem.recipe
-    return read_stars(items, recipe, settled, declared=declared, tell=tell, progress=progress)
+        read = partial(as_stars, stars, model.settings.lines, declared=declared)
+        return read(settled) if labels is None else with_labels(read, labels, settled, tell)
+    inputs = Inputs(stars, model.problem.recipe, Answers(settled), labels, declared, [bands])
+    return inputs.collect(progress).checked(tell)
 
 
 def load_fit(source: File | PathLike) -> AnyFit:

@@ -6,10 +6,10 @@ from hband.dashboard.views import spectra as spectra_views
 frame.heading("Spectra", "See how each EW is measured, and turn many spectra into a catalog.")
 side, main = st.columns([1, 3], gap="large")
 with side:
-    files, settings = spectra_views.inputs()
-    measured = spectra_views.measure_batch(files, settings)
+    inputs = spectra_views.inputs()
+    measured = spectra_views.measure_batch(inputs)
 if measured is not None:
     with side:
-        spectra_views.send_on(measured)
+        spectra_views.send_on(measured.table)
     with main:
-        spectra_views.inspect(files, settings, measured)
+        spectra_views.inspect(inputs, measured)

@@ -22,8 +22,7 @@ from hband.inference.fitted import Problem
 from hband.relations import paper
 from hband.relations.settings import Relation, relation_problem
 from hband.spectra import sky, velocity
-from hband.spectra.batch import measure_one
-from hband.spectra.measurement import MeasureSettings
+from hband.spectra.measurement import MeasureSettings, measure_spectrum
 from hband.spectra.pixels import FWHM_PER_SIGMA
 
 CREDITS = {
@@ -57,7 +56,7 @@ def write_templates(folder: Path, apogee: pd.DataFrame) -> None:
     for name, (teff, feh) in TEMPLATES.items():
         files = apogee["file"][apogee["teff"].between(*teff) & apogee["feh"].between(*feh)]
         spectra = (hband.read_spectrum(folder / "apogee" / file) for file in files)
-        results = (measure_one(spectrum, MeasureSettings()) for spectrum in spectra)
+        results = (measure_spectrum(spectrum, MeasureSettings()) for spectrum in spectra)
         fluxes = pd.DataFrame([velocity.on_grid(r.pixels, r.smoothed) for r in results])
         columns[name] = fluxes.median().where(fluxes.count() > 0.8 * len(files)).round(4)
     pd.DataFrame(columns).to_csv(velocity.TEMPLATE_FILE, index=False)
@@ -106,7 +105,7 @@ def write_examples(folder: Path, apogee: pd.DataFrame) -> None:
         members = apogee[(apogee["cluster"] == cluster) & apogee["teff"].between(*teff)]
         star = members.loc[members["ew_snr"].idxmax()]
         spectrum = hband.read_spectrum(folder / "apogee" / star["file"])
-        result = measure_one(spectrum, MeasureSettings())
+        result = measure_spectrum(spectrum, MeasureSettings())
         pixels = result.pixels
         # An error that, taken as independent from pixel to pixel, gives the EWs their true errors.
         error = np.sqrt(pixels.variance)

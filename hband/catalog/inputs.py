@@ -1,23 +1,35 @@
-"""Catalogs and spectra, in any mix, as one table of EWs."""
+"""Catalogs and spectra, in any mix, with their labels, as one table of EWs."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import groupby
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
 from hband.bands import Recipe
+from hband.catalog.labels import Labels
 from hband.catalog.read import ON_SPECTRA, ON_TABLES, as_catalog, holds_ews, read_file, warn_unused
-from hband.errors import HbandError
-from hband.io.files import File, PathLike, gather
-from hband.spectra.batch import measure_all
-from hband.spectra.measurement import MeasureSettings
+from hband.catalog.stack import stacked
+from hband.catalog.tables import read_tables
+from hband.errors import HbandError, Question
+from hband.io.answers import Answers
+from hband.io.files import File, PathLike, Skip, gather, told_apart
+from hband.spectra import batch as spectra
+from hband.spectra.batch import Batch, Item, Label, Row
+from hband.spectra.read import ANSWER_KEYS, Companion
 from hband.spectra.spectrum import Spectrum
 
 Source = Spectrum | File | PathLike
+LabelSource: TypeAlias = pd.DataFrame | File | PathLike
 # Called with each sentence that says how an input was read.
 Tell = Callable[[str], None]
+_FOR_SPECTRA = {*ON_SPECTRA, *ANSWER_KEYS}
+_FOR_EITHER = {"sheet", "column:star"}
+_LABELS = -1  # their position among the inputs
 
 
 def quiet(account: str) -> None:
@@ -25,70 +37,224 @@ def quiet(account: str) -> None:
 
 
 def as_items(
-    sources: Source | Iterable[Source], besides: Iterable[Any] = ()
-) -> list[File | Spectrum]:
+    sources: Source | Iterable[Source],
+    besides: Iterable[Any] = (),
+    skip: Skip = lambda name, reason: None,
+) -> list[Item]:
     """Spectra and files, with folders and archives opened. Paths in `besides` have another use."""
     if isinstance(sources, Spectrum | File | str | os.PathLike):
         sources = [sources]
     if not isinstance(sources, Iterable):
         raise HbandError(f"Expected spectra, tables or paths, not {type(sources).__name__}.")
     taken = [path for path in besides if isinstance(path, str | os.PathLike)]
-    items: list[File | Spectrum] = []
-    for source in sources:
-        items += [source] if isinstance(source, Spectrum) else gather([source], taken)
-    return items
+    items: list[Any] = []
+    for in_memory, run in groupby(sources, lambda source: isinstance(source, Spectrum)):
+        found: list[Any] = list(run)
+        items += found if in_memory else gather(found, taken, skip)
+    files = iter(told_apart([item for item in items if isinstance(item, File)]))
+    return [next(files) if isinstance(item, File) else item for item in items]
 
 
-def read_labels(
-    labels: pd.DataFrame | File | PathLike | None, answers: Mapping[str, str], tell: Tell
-) -> pd.DataFrame | None:
-    if labels is None:
-        warn_unused(answers, ON_TABLES, "spectra without a table of labels")
-        return None
-    if isinstance(labels, pd.DataFrame):
-        return as_catalog(labels, ["teff"], answers=answers)
-    reading = read_file(labels, answers)
-    tell(reading.account)
-    return reading.catalog
+@dataclass(frozen=True)
+class Collected:
+    """A table of EWs, and what became of each file."""
+
+    table: pd.DataFrame
+    rows: list[Row]  # of the spectra, and of the catalogs that could not be read
+    accounts: list[str]
+    refusal: HbandError | None = None  # if nothing could be read
+    mismatch: HbandError | None = None  # if no label matched
+
+    @property
+    def questions(self) -> dict[int, Row]:
+        """The files that wait for an answer, by position."""
+        return {row.position: row for row in self.rows if isinstance(row.error, Question)}
+
+    def checked(self, tell: Tell) -> pd.DataFrame:
+        """The table, for a caller that cannot go on without one."""
+        for account in self.accounts:
+            tell(account)
+        if error := self.refusal or self.mismatch:
+            raise error
+        return self.table
 
 
-def read_stars(
-    inputs: Iterable[File | Spectrum],
-    wanted: Recipe,
-    answers: Mapping[str, str] | None = None,
-    *,
-    declared: Recipe | None = None,
-    tell: Tell = quiet,
-    progress: Callable[[float], None],
-) -> pd.DataFrame:
-    """Spectra are measured as `wanted` says, unless the user has `declared` other bands.
+@dataclass(frozen=True)
+class Inputs:
+    """Spectra are measured as `wanted` says, unless the user has `declared` other bands."""
 
-    `answers` settle questions about either kind, and `tell` hears how each catalog was read.
-    """
-    settled = answers or {}
+    sources: Source | Iterable[Source]
+    wanted: Recipe
+    answers: Answers = field(default_factory=Answers)
+    labels: LabelSource | None = None
+    declared: Recipe | None = None
+    besides: Sequence[Any] = ()  # paths with another use, which a folder may hold
+    catalogs: bool = True  # whether a file may be a catalog
+    explain: Callable[[HbandError], str] = str  # words the reason for a row without EWs
+    more: Callable[..., Mapping[str, Any]] = Batch.more  # see Batch
 
-    def is_catalog(item: File | Spectrum) -> bool:
+    def collect(self, progress: Callable[[float], None]) -> Collected:
+        skipped: dict[str, list[str]] = defaultdict(list)
+        besides = [self.labels, *self.besides]
+        items = as_items(self.sources, besides, lambda name, why: skipped[why].append(name))
+        if not items:
+            raise HbandError("There are no spectra or tables to read.")
+        tables = {i: x for i, x in enumerate(items) if isinstance(x, File) and self._is_catalog(x)}
+        others = {i: x for i, x in enumerate(items) if i not in tables}
+        read, answers = self._read_tables(tables, others)
+        accounts = [x[1] for x in read.values() if not isinstance(x, HbandError) and x[1]]
+        batch = Batch(others, self.declared or self.wanted, answers, more=self.more)
+        labels = None
+        if _LABELS in read:
+            table, _ = _or_raise(read.pop(_LABELS))
+            labels = Labels(table, map(spectra.path_of, others.values()))
+            batch = replace(batch, label=labels.match)
+
+        batch = spectra.filling_gaps(batch)
+        if len(others) > 1 and (filled := sorted(answers.shared.keys() - batch.answers.shared)):
+            names = " and ".join(key.replace("_", " ") for key in filled)
+            accounts.append(f"The {names} that you gave went only to spectra that state none.")
+        measured = spectra.measure_all(batch, progress)
+        rows = [row for row in measured if not isinstance(row.error, Companion)]
+        for row in (row for row in measured if isinstance(row.error, Companion)):
+            skipped["the errors of another file"].append(row.values["file"])
+        catalogs = {i: x[0] for i, x in read.items() if not isinstance(x, HbandError)}
+        for position, error in read.items():
+            if isinstance(error, HbandError):
+                rows.append(spectra.failed(position, tables[position].name, error, Label()))
+        rows.sort(key=lambda row: row.position)
+
+        table, matches = self._in_order(rows, catalogs, labels)
+        passed = " ".join(f"Skipped ({why}): {', '.join(x)}." for why, x in skipped.items())
+        if passed:
+            accounts.append(passed := passed.encode(errors="replace").decode())
+            table.attrs["skipped"] = passed
+        if not catalogs and all(row.error for row in rows):
+            errors = [row.error for row in rows or measured]
+            refusal = next((x for x in errors if isinstance(x, Question)), errors[0])
+            accounts += [self.explain(x) for x in errors if x and x is not refusal]
+            return Collected(table, rows, accounts, refusal)
+        collected = Collected(table, rows, accounts)
+        return _labelled(collected, labels, matches) if labels else collected
+
+    def _is_catalog(self, file: File) -> bool:
+        named = {
+            key: x
+            for key, x in self.answers.shared.items()
+            if key.removeprefix("column:") in (self.declared or self.wanted).lines
+        }
         try:
-            return isinstance(item, File) and holds_ews(item, settled, wanted.lines)
+            return self.catalogs and holds_ews(file, named, self.wanted.lines)
         except HbandError:
             return False  # it gets its row, with the reason, among the spectra
 
-    parts, kinds = [], set()
-    for catalogs, run in groupby(inputs, is_catalog):
-        kinds.add(catalogs)
-        items: list[Any] = list(run)
-        if catalogs:
-            for file in items:
-                reading = read_file(file, settled, declared, wanted.lines)
-                tell(reading.account)
-                parts.append(reading.catalog)
-        else:
-            settings = MeasureSettings.from_answers(settled, declared or wanted)
-            parts.append(measure_all(items, settings, progress=progress))
-    if not parts:
-        raise HbandError("There are no spectra or tables to read.")
-    if kinds == {True}:
-        warn_unused(settled, ON_SPECTRA, "catalogs")
-    elif kinds == {False}:
-        warn_unused(settled, ON_TABLES, "spectra")
-    return parts[0] if len(parts) == 1 else pd.concat(parts, ignore_index=True)
+    def _read_tables(
+        self, tables: Mapping[int, File], others: Mapping[int, Item]
+    ) -> tuple[dict[int, tuple[pd.DataFrame, str] | HbandError], Answers]:
+        """The catalogs and labels with their accounts, and the answers left for the spectra."""
+        readers = {position: partial(self._catalog, file) for position, file in tables.items()}
+        if self.labels is not None:
+            readers = {_LABELS: _label_reader(self.labels, with_catalogs=bool(tables)), **readers}
+        in_files = any(isinstance(item, File) for item in others.values())
+        heeded = _FOR_SPECTRA if in_files else set(spectra.FACTS) if others else set()
+        given = self.answers.shared
+        ours = {k: x for k, x in given.items() if readers and k not in _FOR_SPECTRA - _FOR_EITHER}
+        unused = {key: x for key, x in given.items() if key not in ours and key not in heeded}
+        subject = "catalogs" if not others else "spectra" if in_files else "spectra in memory"
+        warn_unused(unused, (*ON_TABLES, *ON_SPECTRA), subject)
+        read, taken = read_tables(readers, replace(self.answers, shared=ours), heeded)
+        shared = {key: x for key, x in given.items() if key in heeded and key not in taken}
+        spare = {**self.answers.spare, **{key: given[key] for key in taken & heeded & set(given)}}
+        return read, Answers(shared, spare, self.answers.own)
+
+    def _catalog(self, file: File, answers: Mapping[str, str]) -> tuple[pd.DataFrame, str]:
+        reading = read_file(file, answers, self.declared, self.wanted.lines)
+        return reading.catalog, reading.account
+
+    def _in_order(
+        self, rows: list[Row], catalogs: Mapping[int, pd.DataFrame], labels: Labels | None
+    ) -> tuple[pd.DataFrame, list[Label]]:
+        """One table, and the label of each of its rows."""
+        recipe = self.declared or self.wanted
+        entries = [*((row.position, row) for row in rows), *catalogs.items()]
+        ordered: list[Any] = [entry for _, entry in sorted(entries, key=lambda pair: pair[0])]
+        parts, matches = [], []
+        for measured, run in groupby(ordered, lambda entry: isinstance(entry, Row)):
+            found = list(run)
+            if measured:
+                parts.append(spectra.as_table(found, recipe, self.explain))
+                matches += [row.label for row in found]
+            else:
+                parts += found
+                matches += [x for part in found for x in _matched(part, labels)] if labels else []
+        return stacked(parts or [spectra.as_table([], recipe, self.explain)]), matches
+
+
+def with_labels(
+    read: Callable[[Mapping[str, str]], pd.DataFrame],
+    source: LabelSource,
+    answers: Mapping[str, str],
+    tell: Tell,
+) -> pd.DataFrame:
+    """The catalog in memory that `read` gives, with labels joined."""
+    readers: dict[int, Callable[[Mapping[str, str]], tuple[pd.DataFrame, str]]] = {
+        _LABELS: _label_reader(source, with_catalogs=True),
+        0: lambda given: (read(given), ""),
+    }
+    results, _ = read_tables(readers, Answers(answers), set())
+    (table, account), (catalog, _) = map(_or_raise, results.values())
+    labels, collected = Labels(table, ()), Collected(catalog, [], [account] if account else [])
+    return _labelled(collected, labels, _matched(catalog, labels)).checked(tell)
+
+
+def _or_raise(result: tuple[pd.DataFrame, str] | HbandError) -> tuple[pd.DataFrame, str]:
+    if isinstance(result, HbandError):
+        raise result
+    return result
+
+
+def _label_reader(
+    source: LabelSource, *, with_catalogs: bool
+) -> "partial[tuple[pd.DataFrame, str]]":
+    """Reads the labels with given answers. Beside catalogs, those about EWs are not for it."""
+    opened = source if isinstance(source, pd.DataFrame) else File.of(source)
+    return partial(_labels, opened, ("ew_unit", "ew_sign") if with_catalogs else ())
+
+
+def _labels(
+    source: pd.DataFrame | File, withheld: Sequence[str], answers: Mapping[str, str]
+) -> tuple[pd.DataFrame, str]:
+    answers = {key: x for key, x in answers.items() if key not in withheld}
+    if isinstance(source, File):
+        reading = read_file(source, answers)
+        return reading.catalog, reading.account
+    if "sheet" in answers:
+        raise HbandError(f"Labels in a DataFrame have no sheet {answers['sheet']}.")
+    return as_catalog(source, ["teff"], answers=answers), ""
+
+
+def _matched(catalog: pd.DataFrame, labels: Labels) -> list[Label]:
+    """The label of each star of a catalog."""
+    names = catalog.reindex(columns=["file", "star"]).astype("str").fillna("")
+    several = names["file"].duplicated(keep=False) & (names["file"] != "")
+    return list(map(labels.match, names["file"], names["star"], several))
+
+
+def _labelled(collected: Collected, labels: Labels, matches: list[Label]) -> Collected:
+    table = collected.table
+    kind = "spectra" if len(collected.rows) == len(table) else "stars"
+    stars = table["star"].astype("str").fillna("")
+    files = table.reindex(columns=["file"])["file"].astype("str").fillna("")
+    if not any(label.rows for label in matches):
+        where = f" in {files.iloc[0]}" if files.iloc[0] else ""
+        mismatch = HbandError(
+            f"No label matches any {'spectrum' if kind == 'spectra' else 'star'}: the first is "
+            f"the star {stars.iloc[0]}{where}, which no star or file column of the labels names."
+        )
+        return replace(collected, mismatch=mismatch)
+    names = files.where(files != "", stars)
+    names = names.mask(files.duplicated(keep=False) & (files != ""), stars + " in " + files)
+    account = labels.account(list(names), matches, kind)
+    table = labels.join(table, matches)
+    table.attrs["labels"] = account
+    return replace(collected, table=table, accounts=[*collected.accounts, account])

@@ -18,7 +18,7 @@ from hband.io.tables.raw import RawTable, as_numbers, as_text, as_written
 from hband.io.tables.read import has_wanted_column, read_table
 
 ON_TABLES = ("column", "ew_unit", "ew_sign", "teff_unit", "sheet")
-ON_SPECTRA = ("resolving_power", "medium", "rv", "wavelength_unit")
+ON_SPECTRA = ("resolving_power", "medium", "rv", "wavelength_unit", "mask_sense")
 _SENTINELS = (-99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -9999.9, -9999.99, -99999, 99999)
 _SUMMARY_ROW = r"(?i)((grand )?totals?|sum|mean|average|avg|median|std|stdev|min|max|count):?"
 

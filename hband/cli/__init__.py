@@ -1,6 +1,5 @@
 """The `hband` command."""
 
-import os
 import signal
 import sys
 import warnings
@@ -8,6 +7,8 @@ from collections.abc import Sequence
 
 from hband.cli.parser import parser
 from hband.errors import HbandError, HbandWarning, one_line
+
+_CLOSED_PIPE = 141  # what a shell reports of a program that SIGPIPE ended
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -24,14 +25,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings(action="always", category=HbandWarning):
             warnings.showwarning = _show_warning
             getattr(commands, options.command)(options)
-        sys.stdout.flush()
     except HbandError as error:
         print("hband:", one_line(error), file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:  # as when piped to head
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _CLOSED_PIPE
+    except OSError as error:
+        subject = error.filename or "The command"
+        print("hband:", one_line(f"{subject}: {error.strerror or error}."), file=sys.stderr)
+        return 2
     return 0
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
@@ -15,7 +16,7 @@ from hband.catalog.band_table import read_bands
 from hband.catalog.read import ON_SPECTRA, ON_TABLES, lines_in, read_file, warn_unused
 from hband.catalog.select import Cuts
 from hband.catalog.stars import parse_value
-from hband.cli.terminal import check_output, emit, progress_bar, tell
+from hband.cli.terminal import check_fit_output, check_output, emit, progress_bar, show, tell
 from hband.errors import HbandError
 from hband.inference.results import RESULTS
 from hband.io.files import File
@@ -70,7 +71,6 @@ def _check_table_output(options: Namespace, *others: str | None) -> None:
 def measure(options: Namespace) -> None:
     _check_table_output(options, options.labels)
     answers: dict[str, Any] = _answers(options)
-    answers |= {"resolving_power": options.resolving_power, "rv": options.rv}
     with progress_bar("Measuring") as progress:
         table = api.measure(
             options.paths,
@@ -93,7 +93,7 @@ def fit(options: Namespace) -> None:
         raise HbandError(
             "Give --target and --lines, as in --target teff --lines CO162, or --joint."
         )
-    check_output(options.output, [options.catalog, options.bands])
+    check_fit_output(options.output, [options.catalog, options.bands])
     priors = _assignments(options.prior, "--prior")
     catalog = _catalog(options, options.catalog)
     with progress_bar("Fitting") as progress:
@@ -121,11 +121,11 @@ def fit(options: Namespace) -> None:
     if not result.converged:
         tell(f"Warning: {result.diagnostics.warning}.")
     if options.json:
-        print(json.dumps(_without_nan(_as_json(result)), indent=2))
+        show(json.dumps(_without_nan(_as_json(result)), indent=2))
     elif isinstance(result, Fit):
-        print(results_text(result))
+        show(results_text(result))
     else:
-        print(result, result.summary().round(3).to_string(), sep="\n")
+        show(f"{result}\n{result.summary().round(3).to_string()}")
 
 
 def _as_json(result: api.AnyFit) -> dict[str, Any]:
@@ -150,7 +150,7 @@ def _without_nan(value: Any) -> Any:
 def estimate(options: Namespace) -> None:
     if bool(options.paths) == bool(options.ew):
         raise HbandError("Give either files or typed EWs, as in --ew CO162=3.1+-0.1.")
-    _check_table_output(options, options.fit)
+    _check_table_output(options, options.fit, options.labels)
     model = api.load_fit(options.fit) if options.fit else api.default_calibration()
     if not model.converged:
         tell(f"Warning: {model.diagnostics.warning}.")
@@ -162,6 +162,7 @@ def estimate(options: Namespace) -> None:
         table = api.estimate(
             options.paths or typed,
             model,
+            labels=options.labels,
             bands=options.bands,
             progress=progress,
             tell=tell,
@@ -179,7 +180,7 @@ def report(options: Namespace) -> None:
     from hband.relations.overlay import Published
     from hband.relations.settings import PAPER_EDGES
 
-    check_folder(options.output)
+    check_folder(options.output, [options.catalog, options.bands])
     ranges = options.teff_range, options.feh_range, options.logg_range
     plan = Plan(
         Cuts(*ranges, options.source, options.exclude),
@@ -191,8 +192,9 @@ def report(options: Namespace) -> None:
     )
     catalog = _catalog(options, options.catalog)
     plan.cuts.check(catalog)
+    name = os.fsencode(Path(options.catalog).name).decode(errors="replace")
     with progress_bar("Fitting") as progress:
-        files = report_files(catalog, Path(options.catalog).name, _answers(options), plan, progress)
+        files = report_files(catalog, name, _answers(options), plan, progress)
     write_folder(files, options.output)
     tell(f"Open {Path(options.output) / 'report.html'}; the tables and fits are beside it.")
 
@@ -200,7 +202,7 @@ def report(options: Namespace) -> None:
 def validate(options: Namespace) -> None:
     from hband.validation.document import renewed, tables
 
-    check_output(options.output, [options.catalog])
+    check_output(options.output, [options.catalog, options.bands])
     exists = options.output and Path(options.output).is_file()
     existing = File.of(options.output).fetch().decode(errors="replace") if exists else ""
     renewed(existing, {})  # refuses a file that is not ours, before the long work
@@ -213,4 +215,4 @@ def validate(options: Namespace) -> None:
     if options.output:
         write_atomically(options.output, text.encode())
     else:
-        print(text)
+        show(text)

@@ -22,8 +22,14 @@ def _velocity(text: str) -> str | float:
 
 
 def _catalog_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("reading a catalog").add_argument
-    add("--column", action="append", default=[], metavar="ROLE=NAME", help="as in teff=Teff_spec")
+    add = parser.add_argument_group("reading a table").add_argument
+    add(
+        "--column",
+        action="append",
+        default=[],
+        metavar="ROLE=NAME",
+        help="as in teff=Teff_spec, or for spectra flux=tacflux",
+    )
     add("--ew-unit", choices=("A", "mA", "nm"))
     add("--ew-sign", choices=("positive", "negative"), help="the sign of absorption")
     add("--teff-unit", choices=("K", "log", "kK"))
@@ -32,11 +38,13 @@ def _catalog_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _spectrum_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("reading spectra (each overrides the files)").add_argument
+    about = "Each is for the files that lack it; if they all state it, it overrides them."
+    add = parser.add_argument_group("reading spectra", about).add_argument
     add("--resolving-power", type=float, metavar="R")
     add("--medium", choices=("air", "vacuum"))
     add("--rv", type=_velocity, metavar="KMS|auto", help="default: measured, unless known at rest")
     add("--wavelength-unit", choices=("um", "nm", "A", "m"))
+    add("--mask-sense", choices=("bad", "good"), help="what a mask's 1 or True marks")
 
 
 def _fit_options(parser: argparse.ArgumentParser) -> None:
@@ -69,7 +77,9 @@ def parser() -> argparse.ArgumentParser:
     app.add_argument("--no-browser", action="store_true")
 
     measure = command("measure", "Measure the EWs of spectra.")
-    measure.add_argument("paths", nargs="+", metavar="PATH", help="files, folders or zip archives")
+    measure.add_argument(
+        "paths", nargs="+", metavar="PATH", help="files, folders, zip archives or -"
+    )
     measure.add_argument("--labels", metavar="TABLE", help="parameters to join, by file or star")
     measure.add_argument("-o", "--output", **table_out)  # type: ignore[arg-type]
     _spectrum_options(measure)
@@ -89,6 +99,7 @@ def parser() -> argparse.ArgumentParser:
     estimate = command("estimate", "Teff and [Fe/H] from catalogs, spectra or typed EWs.")
     estimate.add_argument("paths", nargs="*", metavar="PATH")
     estimate.add_argument("--ew", action="append", default=[], metavar="LINE=EW[+-ERROR]")
+    estimate.add_argument("--labels", metavar="TABLE", help="known values, by file or star")
     estimate.add_argument("--fit", metavar="FIT.nc", help="default: the shipped joint calibration")
     estimate.add_argument("--teff", metavar="K[+-ERROR]", help="if known; it narrows [Fe/H]")
     estimate.add_argument("--feh", metavar="DEX[+-ERROR]", help="if known; it narrows Teff")

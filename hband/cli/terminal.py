@@ -1,5 +1,7 @@
 """Results to standard output or a file; notes and progress to standard error."""
 
+import errno
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,11 +11,37 @@ import pandas as pd
 
 from hband.errors import CONTROL_CHARACTERS, HbandError, one_line
 from hband.inference.progress import Progress
+from hband.io import fitfile
+from hband.io.files import DATA_SUFFIXES, File
+from hband.io.output import check_replaceable, is_stream
 from hband.io.tables.write import table_bytes, write_table
 
 
 def tell(note: object) -> None:
     print(one_line(note), file=sys.stderr)
+
+
+def show(content: str | bytes) -> None:
+    """All of it to standard output, or an error. Text gets a closing newline."""
+    if sys.stdout is None:
+        raise HbandError("Standard output is closed.")
+    if isinstance(content, str):
+        content = f"{content}\n".encode(sys.stdout.encoding, "backslashreplace")
+    left = memoryview(content)
+    try:
+        sys.stdout.flush()
+        while left:
+            # An unbuffered stream takes what it has room for, and says so only by this count.
+            if not (written := sys.stdout.buffer.write(left)):
+                raise OSError(errno.EAGAIN, os.strerror(errno.EAGAIN))
+            left = left[written:]
+        sys.stdout.flush()
+    except OSError as error:
+        # Python would try again on exit, with a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise HbandError(f"Standard output was cut short: {error.strerror}.") from error
 
 
 @contextmanager
@@ -41,22 +69,32 @@ def check_output(output: str | None, inputs: Iterable[str | None]) -> None:
         raise HbandError(f"{output} is a folder; give a file name.")
     if not path.resolve().parent.is_dir():
         raise HbandError(f"There is no folder {path.parent} to write {path.name} in.")
-    for source in map(Path, filter(None, inputs)):
-        if path.is_file() and source.exists():
-            if path.samefile(source):
-                raise HbandError(f"{output} is an input; write the result under another name.")
-            if source.resolve() in path.resolve().parents:
-                raise HbandError(f"{output} is among the inputs in {source}; write it elsewhere.")
+    check_replaceable(output, inputs)
+
+
+def check_fit_output(output: str | None, inputs: Iterable[str | None]) -> None:
+    """A fit takes no table's name, and replaces nothing but another fit."""
+    check_output(output, inputs)
+    if output is None or is_stream(output):
+        return
+    path = Path(output)
+    if path.suffix.lower() in (*DATA_SUFFIXES, ".tex"):
+        raise HbandError(f"A fit cannot be written as {path.suffix}; end its name with .nc.")
+    if path.exists() and path.stat().st_size:
+        try:
+            fitfile.decode(File.of(path.absolute()))
+        except HbandError:
+            raise HbandError(f"{output} is not a fit; write the fit under another name.") from None
 
 
 def emit(table: pd.DataFrame, output: str | None, main_columns: list[str]) -> None:
     """A terminal gets the main columns, aligned; a pipe or a file gets everything."""
     if output:
         write_table(table, output)
-    elif not sys.stdout.isatty():
-        sys.stdout.buffer.write(table_bytes(table))
+    elif not (sys.stdout and sys.stdout.isatty()):
+        show(table_bytes(table))
     else:
         shown = table.filter(main_columns).replace(CONTROL_CHARACTERS, " ", regex=True)
         shown = shown.set_index("star").T if len(table) == 1 else shown.set_index("star")
-        print(shown.rename_axis(index=None, columns=None).to_string(na_rep="", max_rows=60))
+        show(shown.rename_axis(index=None, columns=None).to_string(na_rep="", max_rows=60))
         tell("With -o FILE, or through a pipe, you get every row and column.")

@@ -22,7 +22,7 @@ def run(page: Any) -> None:
         try:
             page.run()
         except HbandError as error:
-            st.error(escaped(error), icon=":material/error:")
+            st.error(escaped(getattr(error, "cause", error)), icon=":material/error:")
 
 
 def heading(title: str, purpose: str) -> None:

@@ -82,4 +82,7 @@ def _assemble(
             renames[name] += "_input"
     # The input's errors go with its values, or they would pass for the errors of the results.
     renames |= {f"{x}_err": f"{renames[x]}_err" for x in UNSTATED_ERROR if x in renames}
-    return pd.concat([result, table.drop(columns="star").rename(columns=renames)], axis=1)
+    result = pd.concat([result, table.drop(columns="star").rename(columns=renames)], axis=1)
+    units = {renames.get(name, name): unit for name, unit in table.attrs.get("units", {}).items()}
+    result.attrs = {**table.attrs, "units": units}
+    return result

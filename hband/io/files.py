@@ -4,11 +4,13 @@ import gzip
 import io
 import os
 import re
+import stat
 import sys
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -50,7 +52,7 @@ class File:
             return _piped("stdin", sys.stdin.buffer if sys.stdin else io.BytesIO())
         path = Path(source)
         try:
-            if path.is_fifo():
+            if _kind(path) == stat.S_IFIFO:
                 with path.open("rb") as stream:
                     return _piped(path.name, stream)
             path.lstat()
@@ -91,12 +93,12 @@ def _unreadable(name: str, error: OSError) -> HbandError:
 
 
 def _on_disk(path: Path) -> File:
-    whole = Path(os.path.abspath(path))
+    whole = Path(os.path.normpath(path.absolute()))  # a link keeps its own name
     return File(whole.name, path.read_bytes, whole.as_posix(), partial(_in_folder, path.parent))
 
 
 def _in_folder(folder: Path, name: str) -> File | None:
-    return _on_disk(folder / name) if os.path.isfile(folder / name) else None
+    return _on_disk(folder / name) if (folder / name).is_file() else None
 
 
 def _piped(name: str, stream: IO[bytes]) -> File:
@@ -142,7 +144,7 @@ def gather(
     taken = {os.path.realpath(path) for path in besides}
     files: list[File] = []
     for source in sources:
-        if not isinstance(source, File) and os.path.isdir(source):
+        if not isinstance(source, File) and _is_folder(Path(source)):
             found = list(_walk(Path(source), Path(source), set(taken), skip))
             empty = HbandError(f"The folder {source} holds no spectra or tables.")
             found = found or [_failing(_on_disk(Path(source)), empty)]
@@ -150,6 +152,18 @@ def gather(
             found = [File.of(source)]
         files += [member for file in found for member in _unzipped(file, skip)]
     return _together(files)
+
+
+def _kind(path: Path) -> int | None:
+    """None if it cannot be looked at; reading it then says why."""
+    try:
+        return stat.S_IFMT(path.stat().st_mode)
+    except OSError:
+        return None
+
+
+def _is_folder(path: Path) -> bool:
+    return _kind(path) == stat.S_IFDIR
 
 
 def _walk(folder: Path, root: Path, seen: set[str], skip: Skip) -> Iterator[File]:
@@ -163,11 +177,11 @@ def _walk(folder: Path, root: Path, seen: set[str], skip: Skip) -> Iterator[File
         inside = path.relative_to(root).as_posix()
         if os.path.realpath(path) in seen:
             skip(inside, "read already")
-        elif os.path.isdir(path) and not _is_hidden(inside):
+        elif _is_folder(path) and not _is_hidden(inside):
             yield from _walk(path, root, seen, skip)
         elif reason := _why_not_data(inside):
             skip(inside, reason)
-        elif os.path.exists(path) and not os.path.isfile(path):
+        elif _kind(path) not in (stat.S_IFREG, None):
             skip(inside, "not an ordinary file")
         else:
             yield _on_disk(path)
@@ -211,7 +225,8 @@ def told_apart(files: list[File]) -> list[File]:
     if len({file.name for file in files}) == len({file.path for file in files}):
         return files
     paths = [file.path.split("/") for file in files]
-    shared = len(os.path.commonprefix([path[:-1] for path in paths]))
+    levels = zip(*(path[:-1] for path in paths), strict=False)
+    shared = len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
     return [replace(x, name="/".join(path[shared:])) for x, path in zip(files, paths, strict=True)]
 
 

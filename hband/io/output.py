@@ -12,7 +12,7 @@ from hband.io.files import STDIN, PathLike
 
 def check_replaceable(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
     """Refuse a file that is read-only, or is one of the `inputs` or in a folder among them."""
-    if not os.path.isfile(path):
+    if not Path(path).is_file():
         return
     for given in filter(None, inputs):
         source = Path(STDIN if given == "-" else given)
@@ -21,14 +21,14 @@ def check_replaceable(path: PathLike, inputs: Iterable[PathLike | None] = ()) ->
         if source.resolve() in Path(path).resolve().parents:
             raise HbandError(f"{path} is among the inputs in {source}; write it elsewhere.")
     # Renaming over a file needs no right to write to it, and root has every right.
-    if not os.access(path, os.W_OK) or not os.stat(path).st_mode & 0o222:
+    if not os.access(path, os.W_OK) or not Path(path).stat().st_mode & 0o222:
         raise HbandError(f"{path} is read-only; write the result under another name.")
 
 
 def is_stream(path: PathLike) -> bool:
     """A pipe, or a device such as /dev/null, which is written to and never replaced."""
     opened = os.fspath(path).startswith(("/dev/stdout", "/dev/fd/"))
-    return opened or (os.path.exists(path) and not os.path.isfile(path))
+    return opened or (Path(path).exists() and not Path(path).is_file())
 
 
 def write_atomically(path: PathLike, data: bytes | memoryview) -> None:
@@ -37,7 +37,7 @@ def write_atomically(path: PathLike, data: bytes | memoryview) -> None:
     draft = target.parent / f".{secrets.token_hex(6)}.part"
     try:
         if is_stream(path):
-            with open(path, "ab") as stream:
+            with Path(path).open("ab") as stream:
                 stream.write(data)
             return
         check_replaceable(path)

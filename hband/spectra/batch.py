@@ -1,80 +1,225 @@
-"""Many spectra to one table of EWs. A bad file gets a row with its reason."""
+"""Many files to one row of EWs a target. A bad file gets a row with its reason."""
 
 import multiprocessing
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from hband.errors import HbandError
+from hband.bands import H_BAND, Recipe
+from hband.errors import HbandError, Question, reading
+from hband.io.answers import Answers, as_asked
 from hband.io.files import File, stem
 from hband.spectra.measurement import Measurement, MeasureSettings, measure_spectrum
-from hband.spectra.read import read_spectrum
+from hband.spectra.read import ANSWER_KEYS, read_spectra
 from hband.spectra.spectrum import Spectrum
 
+T = TypeVar("T")
+Item = File | Spectrum
+# What a spectrum may state of itself. The other answers say how its file is to be read.
+FACTS = ("resolving_power", "medium", "rv")
 _WORTH_FORKING = 300
-_shared: tuple[Sequence[File | Spectrum], MeasureSettings]
+_shared: Callable[[int], Any]
 
 
-def measure_one(item: File | Spectrum, settings: MeasureSettings) -> Measurement:
-    spectrum = item if isinstance(item, Spectrum) else read_spectrum(item, unit=settings.unit)
-    return measure_spectrum(spectrum, settings)
+@dataclass(frozen=True)
+class Label:
+    """What a table of labels says of one target."""
+
+    rows: tuple[int, ...] = ()  # those that claim it
+    conflict: bool = False  # so that none of them is used
+    values: Mapping[str, float] = field(default_factory=dict)  # rv, known_teff and so on
 
 
-def measure_all(
-    items: Sequence[File | Spectrum],
-    settings: MeasureSettings,
-    *,
-    progress: Callable[[float], None],
-) -> pd.DataFrame:
-    """One row an item, in order. If none can be measured, the first one's error is raised."""
-    if not items:
-        raise HbandError("There are no spectra to measure.")
-    rows, errors = [], []
-    for item, result in zip(items, _results(items, settings), strict=True):
-        if isinstance(result, HbandError):
-            errors.append(result)
+@dataclass(frozen=True)
+class Target:
+    """One star in one file."""
+
+    spectrum: Spectrum
+    label: Label
+
+
+@dataclass(frozen=True)
+class Row:
+    position: int  # of its file in the batch
+    values: Mapping[str, Any]
+    label: Label = Label()
+    error: HbandError | None = None
+    # All that `measure_again` needs: which target of the file, how read, and how measured.
+    part: int = 0
+    answers: Mapping[str, str] = field(default_factory=dict)
+    settings: MeasureSettings = MeasureSettings()
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Spectra by their positions among the inputs, and how each is to be measured."""
+
+    items: Mapping[int, Item]
+    recipe: Recipe
+    answers: Answers
+    # From a file's path, a star's name, and whether the file has other targets.
+    label: Callable[[str, str, bool], Label] = lambda path, star, several: Label()
+    # More columns for a target's row. It may run in a forked worker, so it must keep no state.
+    more: Callable[[Target, Measurement], Mapping[str, Any]] = lambda target, result: {}
+
+    def targets(
+        self, position: int, answers: dict[str, str]
+    ) -> Iterator[tuple[Target, MeasureSettings]]:
+        """A file's targets. `answers` gains those with which the file was read."""
+        item, own = self.items[position], self.answers.own.get(position, {})
+        answers |= {**self.answers.shared, **own}
+        spectra = as_asked(partial(_read, item), answers, self.answers.spare)
+        for spectrum in spectra:
+            label = self.label(path_of(item), spectrum.star, len(spectra) > 1)
+            labelled = {key: str(label.values[key]) for key in FACTS if key in label.values}
+            if spectrum.rv == 0 and "rv" in labelled:
+                del labelled["rv"]
+                note = "already at rest: the label's rv was not applied"
+                spectrum = replace(spectrum, notes=(*spectrum.notes, note))
+            filled = {k: x for k, x in self.answers.spare.items() if k in _unstated(spectrum)}
+            stated = {**filled, **self.answers.shared, **labelled, **own}
+            yield Target(spectrum, label), MeasureSettings.from_answers(stated, self.recipe)
+
+    def rows(self, position: int) -> list[Row]:
+        answers: dict[str, str] = {}
+        item = self.items[position]
+        try:
+            targets = list(self.targets(position, answers))
+        except HbandError as error:
             name = item.name if isinstance(item, File) else item.file
-            reason = f"not measured: {result}"
-            result = {"file": name, "star": stem(name), "notes": reason, "ew_flags": reason}
-        rows.append(result)
-        progress(len(rows) / len(items))
-    if len(errors) == len(items):
-        raise errors[0]
-    lines = [name for line in settings.recipe.lines for name in (line, f"{line}_err")]
-    trailing = ["rv", "rv_err", "ew_snr", "ew_recipe", "ew_flags", "notes"]
-    trailing += [f"{line}_bad" for line in settings.recipe.lines]
-    return pd.DataFrame(rows, columns=["file", "star", "source", *lines, *trailing])
+            return [failed(position, name, error, self.label(path_of(item), stem(name), False))]
+        return [
+            replace(self.row(position, target, settings), part=part, answers=answers)
+            for part, (target, settings) in enumerate(targets)
+        ]
+
+    def row(self, position: int, target: Target, settings: MeasureSettings) -> Row:
+        spectrum = target.spectrum
+        try:
+            with reading(spectrum.label, "a spectrum"):
+                result = measure_spectrum(spectrum, settings)
+            values = {**_columns(result), **self.more(target, result)}
+        except HbandError as error:
+            return failed(position, spectrum.file, error, target.label, spectrum.star)
+        return Row(position, values, target.label, settings=settings)
 
 
-def _results(
-    items: Sequence[File | Spectrum], settings: MeasureSettings
-) -> Iterator[dict[str, Any] | HbandError]:
+def path_of(item: Item) -> str:
+    return item.path if isinstance(item, File) else item.file
+
+
+def _read(item: Item, answers: Mapping[str, str]) -> list[Spectrum]:
+    if isinstance(item, Spectrum):
+        return [item]
+    return read_spectra(item, {key: x for key, x in answers.items() if key in ANSWER_KEYS})
+
+
+def _unstated(spectrum: Spectrum) -> set[str]:
+    return {key for key in FACTS if getattr(spectrum, key) is None}
+
+
+def failed(position: int, name: str, error: HbandError, label: Label, star: str = "") -> Row:
+    # The traceback would keep the file's pixels in memory.
+    error.__cause__ = error.__context__ = error.__traceback__ = None
+    return Row(position, {"file": name, "star": star or stem(name)}, label, error)
+
+
+def filling_gaps(batch: Batch) -> Batch:
+    """A shared answer fills in for the files that lack it. Only if none does is it an override."""
+    shared = batch.answers.shared
+    keys = {key for key, x in shared.items() if not key.startswith("column:") and x != "auto"}
+    if not keys or len(batch.items) < 2:
+        return batch
+    lacking: set[str] = set()
+    units: set[str] = set()
+    with closing(_each(partial(_survey, batch, keys), list(batch.items))) as surveys:
+        for gaps, own_units in surveys:
+            lacking |= gaps & keys
+            units |= own_units
+            # A unit that was told from the wavelengths is never asked for, yet is not for all.
+            if shared.get("wavelength_unit") in units and len(units) > 1:
+                lacking.add("wavelength_unit")
+            if lacking == keys:
+                break
+    spare = {**batch.answers.spare, **{key: shared[key] for key in lacking}}
+    overrides = {key: x for key, x in shared.items() if key not in lacking}
+    return replace(batch, answers=Answers(overrides, spare, batch.answers.own))
+
+
+def _survey(batch: Batch, keys: set[str], position: int) -> tuple[set[str], set[str]]:
+    """What a file lacks, and the unit in which it reaches the H band unaided."""
+    shared, own = batch.answers.shared, batch.answers.own.get(position, {})
+    answers = {key: x for key, x in shared.items() if key not in keys} | dict(own)
+    try:
+        read = partial(_read, batch.items[position])
+        spectra = as_asked(read, answers, {**batch.answers.spare, **shared})
+    except Question:
+        return {*answers, *FACTS}, set()  # what it states is not known yet
+    except HbandError:
+        return set(answers), set()
+    units = {
+        x.unit for x in spectra if np.any((x.wavelength > H_BAND[0]) & (x.wavelength < H_BAND[1]))
+    }
+    return set(answers).union(*map(_unstated, spectra)), units
+
+
+def measure_all(batch: Batch, progress: Callable[[float], None]) -> list[Row]:
+    """The rows of every file, in order."""
+    rows = []
+    with closing(_each(batch.rows, list(batch.items))) as results:
+        for done, found in enumerate(results, 1):
+            rows += found
+            progress(done / len(batch.items))
+    return rows
+
+
+def measure_again(item: Item, row: Row) -> Measurement:
+    """The whole measurement behind a row, which a batch is too large to keep."""
+    return measure_spectrum(_read(item, row.answers)[row.part], row.settings)
+
+
+def _each(work: Callable[[int], T], positions: list[int]) -> Generator[T, None, None]:
     # Forking is safe only in a program without threads.
-    if threading.active_count() > 1 or len(items) < _WORTH_FORKING or sys.platform != "linux":
-        yield from (_row(item, settings) for item in items)
+    if threading.active_count() > 1 or len(positions) < _WORTH_FORKING or sys.platform != "linux":
+        yield from map(work, positions)
         return
     global _shared
-    _shared = (items, settings)
+    _shared = work
     cores = min(len(os.sched_getaffinity(0)), 8)
     with threadpool_limits(1), multiprocessing.get_context("fork").Pool(cores) as pool:
-        yield from pool.imap(_shared_row, range(len(items)), chunksize=25)
+        yield from pool.imap(_shared_work, positions, chunksize=25)
 
 
-def _shared_row(index: int) -> dict[str, Any] | HbandError:
-    return _row(_shared[0][index], _shared[1])
+def _shared_work(position: int) -> Any:
+    return _shared(position)
 
 
-def _row(item: File | Spectrum, settings: MeasureSettings) -> dict[str, Any] | HbandError:
-    try:
-        result = measure_one(item, settings)
-    except HbandError as error:
-        return error.with_traceback(None)
+def as_table(
+    rows: Sequence[Row], recipe: Recipe, explain: Callable[[HbandError], str]
+) -> pd.DataFrame:
+    """`explain` words the reason of a row that has no EWs."""
+    records = []
+    for row in rows:
+        reason = f"not measured: {explain(row.error)}" if row.error else ""
+        records.append({"ew_flags": reason, "notes": reason, **row.values})
+    lines = [name for line in recipe.lines for name in (line, f"{line}_err")]
+    trailing = ["rv", "rv_err", "ew_snr", "ew_recipe", "ew_flags", "notes"]
+    trailing += [f"{line}_bad" for line in recipe.lines]
+    columns = ["file", "star", "source", *lines, *trailing]
+    more = (name for record in records for name in record)
+    return pd.DataFrame(records, columns=list(dict.fromkeys([*columns, *more])))
+
+
+def _columns(result: Measurement) -> dict[str, Any]:
     spectrum, lines = result.spectrum, result.recipe.lines
     return {
         "file": spectrum.file,

@@ -1,17 +1,20 @@
 """The Spectra page's views."""
 
-from functools import cache, partial
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from hband import api, samples
+from hband import samples
 from hband.bands import Recipe
-from hband.catalog.labels import join_labels
+from hband.catalog.inputs import Collected, Inputs, as_items
+from hband.catalog.labels import label_values
 from hband.catalog.read import read_file
 from hband.dashboard import state
 from hband.dashboard.jobs import background
+from hband.dashboard.questions import answers_so_far, ask_next, cause, show_accounts
 from hband.dashboard.text import HELP, escaped
 from hband.dashboard.views.catalog import band_table
 from hband.dashboard.widgets import (
@@ -23,15 +26,14 @@ from hband.dashboard.widgets import (
     show,
     table,
     upload,
+    uploaded,
 )
 from hband.errors import HbandError, Question
-from hband.inference.progress import Progress
 from hband.io.files import File, gather
 from hband.io.tables.write import table_bytes
 from hband.present.figures import spectrum as plots
 from hband.present.rounding import with_error
-from hband.spectra.batch import measure_one
-from hband.spectra.measurement import MeasureSettings
+from hband.spectra.batch import measure_again
 from hband.spectra.spectrum import MEDIA
 
 
@@ -41,14 +43,15 @@ def _examples() -> list[File]:
     return gather([samples.SPECTRA])[::-1]
 
 
-def inputs() -> tuple[list[File], MeasureSettings]:
+def inputs() -> Inputs:
     files = upload("Spectra: FITS or text, or a zip of them", "spectra", many=True)
     if not files:
         st.caption("Until you add your own, these are three real APOGEE giants at R = 1200.")
     # Keyed by the upload, so that an override never carries over to other files.
     number = remembered("spectra_upload", files, background.token)
     as_file: dict[str, Any] = {"placeholder": "As the file says", **KEEP}
-    with st.expander("Override what the files say"):
+    with st.expander("Fill in or override"):
+        st.caption("A value goes to the files that lack one. If none does, it overrides them all.")
         stated = {
             "resolving_power": st.number_input(
                 "Resolving power", 50, 10_000_000, None, 100, key=f"power_{number}", **as_file
@@ -71,32 +74,47 @@ def inputs() -> tuple[list[File], MeasureSettings]:
         if st.checkbox("Measure the velocity even if at rest", key=f"auto_rv_{number}", **KEEP):
             stated["rv"] = "auto"
         recipe = band_table() or Recipe()
-    answers = answers_for("spectra") | {k: str(x) for k, x in stated.items() if x is not None}
-    return files or _examples(), MeasureSettings.from_answers(answers, recipe)
+    answers = answers_so_far("spectra", {k: str(x) for k, x in stated.items() if x is not None})
+    return Inputs(files or _examples(), recipe, answers, _labels(), catalogs=False, explain=cause)
 
 
-def _measure(files: list[File], settings: MeasureSettings, progress: Progress) -> Any:
-    try:
-        return api.measure(
-            files,
-            resolving_power=settings.resolving_power,
-            medium=settings.medium,
-            rv=settings.rv,
-            wavelength_unit=settings.unit,
-            bands=settings.recipe,
-            progress=progress,
-        )
-    except Question as question:
-        return question
+def _labels() -> pd.DataFrame | None:
+    with st.expander("Join labels, to make a catalog"):
+        hint = "Columns named rv (km/s) and resolving_power are used in measuring."
+        files = upload("A table with star or file, Teff and [Fe/H]", "labels", help=hint)
+        answers = dict(answers_for("labels"))
+
+        def read() -> pd.DataFrame:
+            labels = read_file(files[0], answers).catalog
+            label_values(labels)
+            return labels
+
+        try:
+            return remembered("labels", (files, answers), read) if files else None
+        except Question as question:
+            ask(question, "labels")
+        except HbandError as error:
+            st.error(escaped(error))
+    return None
 
 
-def measure_batch(files: list[File], settings: MeasureSettings) -> pd.DataFrame | None:
-    task, heavy = partial(_measure, files, settings), background.is_bulky(files)
-    measured = background.computed("spectra", (files, settings), task, "Measuring", heavy=heavy)
-    if isinstance(measured, Question):
-        ask(measured, "spectra")
+def _key(given: Inputs) -> object:
+    """What a result depends on. The labels go by their upload, since tables do not compare."""
+    return replace(given, labels=None), uploaded("labels"), dict(answers_for("labels"))
+
+
+def measure_batch(given: Inputs) -> Collected | None:
+    heavy = background.is_bulky(uploaded("spectra"))
+    measured: Collected | None = background.computed(
+        "spectra", _key(given), given.collect, "Measuring", heavy=heavy
+    )
+    if measured is None:
         return None
-    return measured
+    ask_next(measured, "spectra")
+    if (error := measured.refusal or measured.mismatch) and not isinstance(error, Question):
+        st.error(escaped(error), icon=":material/error:")
+    show_accounts(measured)
+    return None if measured.refusal else measured
 
 
 def send_on(measured: pd.DataFrame) -> None:
@@ -104,35 +122,29 @@ def send_on(measured: pd.DataFrame) -> None:
         state.hand_over("lookup", File.holding("measured.csv", table_bytes(measured)))
         st.session_state["lookup_mode"] = "Upload"
         st.switch_page("pages/lookup.py")
-    with st.expander("Join labels, to make a catalog"):
-        files = upload("A table with star or file, Teff and [Fe/H]", "labels")
-        try:
-            if not files:
-                return
-            join = join_labels(measured, read_file(files[0], answers_for("labels")).catalog)
-            st.caption(escaped(join.account))
-            if st.button("Make it the working catalog"):
-                state.hand_over("catalog", File.holding("labelled.csv", table_bytes(join.catalog)))
-                st.switch_page("pages/catalog.py")
-        except Question as question:
-            ask(question, "labels")
-        except HbandError as error:
-            st.error(escaped(error))
+    if "labels" in measured.attrs and st.button("Make it the working catalog"):
+        state.hand_over("catalog", File.holding("labelled.csv", table_bytes(measured)))
+        st.switch_page("pages/catalog.py")
 
 
-def inspect(files: list[File], settings: MeasureSettings, measured: pd.DataFrame) -> None:
+def inspect(given: Inputs, collected: Collected) -> None:
+    measured, rows = collected.table, collected.rows
     failed = measured["ew_recipe"].isna()
     if failed.any():
-        st.warning(f"{failed.sum()} of {len(measured)} files could not be measured.")
+        st.warning(f"{failed.sum()} of {len(measured)} spectra could not be measured.")
         table(measured.loc[failed, ["file", "notes"]])
-    good = {f"{row + 1}. {name}": row for row, name in measured["file"][~failed].items()}
+    files = measured["file"]
+    names = files.mask(files.duplicated(keep=False), files + ": " + measured["star"])
+    good = {f"{number + 1}. {name}": number for number, name in names[~failed].items()}
     with st.container(horizontal=True):
-        row = good[st.selectbox("Spectrum", good, key="spectrum", **KEEP)]
-        lines = settings.recipe.lines
+        number = good[st.selectbox("Spectrum", good, key="spectrum", **KEEP)]
+        lines = given.wanted.lines
         first = lines.index("CO162") if "CO162" in lines else 0
         line = st.selectbox("Zoom to", lines, first, key="zoom", width=140, **KEEP)
     result = remembered(
-        "inspected", (files, settings, row), lambda: measure_one(gather(files)[row], settings)
+        "inspected",
+        (_key(given), number),
+        lambda: measure_again(as_items(given.sources)[rows[number].position], rows[number]),
     )
     spectrum, index = result.spectrum, lines.index(line)
     velocity = (

@@ -8,28 +8,26 @@ import pandas as pd
 import streamlit as st
 
 from hband import samples
-from hband.api import AnyFit, default_calibration, estimate, read_input
+from hband.api import AnyFit, default_calibration, estimate
+from hband.catalog.inputs import Inputs
 from hband.catalog.select import LABELS
 from hband.catalog.stars import Rows, parse_value
 from hband.dashboard import state
 from hband.dashboard.jobs import background
+from hband.dashboard.questions import answers_so_far, ask_next, cause, show_accounts
 from hband.dashboard.text import HELP, escaped
 from hband.dashboard.views.fit_controls import open_uploaded
 from hband.dashboard.widgets import (
     IN_URL,
     KEEP,
-    answers_for,
-    ask,
     download_table,
     show,
     table,
     upload,
     uploaded,
 )
-from hband.errors import Question
 from hband.inference.progress import Progress
 from hband.inference.results import RESULTS
-from hband.io.files import File
 from hband.joint.fit import JointFit
 from hband.joint.star import detail, error_budget
 from hband.present.figures import lookup
@@ -116,28 +114,21 @@ def typed_star(lines: tuple[str, ...]) -> dict[str, tuple[float, float]]:
     return {line: parse_value(text, line) for line, text in typed.items() if text.strip()}
 
 
-def _read(files: list[File], fit: AnyFit, answers: dict[str, Any], progress: Progress) -> Any:
-    accounts: list[str] = []
-    try:
-        return read_input(files, fit, tell=accounts.append, progress=progress, **answers), accounts
-    except Question as question:
-        return None, question
-
-
 def uploaded_stars(fit: AnyFit) -> pd.DataFrame | None:
     files = upload("Spectra, or a table of EWs", "lookup", many=True)
     if not files:
         return None
-    inputs = (files, fit, dict(answers_for("lookup")))
-    read = background.computed(
-        "lookup_input", inputs, partial(_read, *inputs), "Reading", heavy=background.is_bulky(files)
-    )
-    stars, said = read or (None, [])
-    if isinstance(said, Question):
-        ask(said, "lookup")
-    else:
-        st.caption("  \n".join(map(escaped, said[:5])))
-    return stars
+    inputs = Inputs(files, fit.problem.recipe, answers_so_far("lookup", {}), explain=cause)
+    heavy = background.is_bulky(files)
+    read = background.computed("lookup_input", inputs, inputs.collect, "Reading", heavy=heavy)
+    if read is None:
+        return None
+    ask_next(read, "lookup")
+    if read.refusal and not read.questions:
+        st.error(escaped(read.refusal), icon=":material/error:")
+    show_accounts(read)
+    stars: pd.DataFrame = read.table
+    return None if read.refusal else stars
 
 
 def waiting(mode: str, fit: AnyFit) -> None:
@@ -213,7 +204,7 @@ def _estimate(stars: pd.DataFrame, fit: AnyFit, known: dict[str, Any], progress:
 def many_stars(stars: pd.DataFrame, fit: AnyFit, known: dict[str, Any]) -> pd.DataFrame | None:
     """Shows the table of results, and returns the row of `stars` that is chosen in it."""
     inputs, task = (
-        (uploaded("lookup"), dict(answers_for("lookup")), fit, str(known)),
+        (uploaded("lookup"), answers_so_far("lookup", {}), fit, str(known)),
         partial(_estimate, stars, fit, known),
     )
     results = background.computed(

@@ -1,15 +1,22 @@
 """Tables out, in formats that keep a user's text as text."""
 
+import csv
 import io
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from hband.errors import HbandError, quietly
+from hband.io import limits
 from hband.io.files import PathLike
 from hband.io.output import write_atomically
 from hband.io.tables.raw import FORMULA_START
+
+if TYPE_CHECKING:
+    from astropy.table import Table
 
 SUFFIXES = {
     "CSV": (".csv",),
@@ -21,6 +28,13 @@ SUFFIXES = {
     "xlsx": (".xlsx",),
     "LaTeX": (".tex",),
 }
+# Signs alone, or a signed number or angle such as -03 01 39.0: nothing that a spreadsheet can run.
+_HARMLESS = r"""[-+]+|[-+][.,]?\d[\d.,: °′″'"hdms]*([eE][-+]?\d+)?"""
+_XLSX_DIGITS = 15
+_XLSX_CHARACTERS = 32_767
+# FITS pads every row to its column's longest text. Beyond this width, the padding is limited.
+_FITS_WIDTH = 1000
+_FITS_PADDING = 100_000_000
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
@@ -55,7 +69,8 @@ def table_bytes(table: pd.DataFrame, kind: str = "CSV") -> bytes:
     elif kind == "LaTeX":
         return _latex(table).encode()
     else:
-        _write_astropy(table, out, kind)
+        with quietly():
+            {"ECSV": _write_ecsv, "FITS": _write_fits, "VOTable": _write_votable}[kind](table, out)
     return out.getvalue()
 
 
@@ -68,7 +83,7 @@ def _defused(table: pd.DataFrame) -> pd.DataFrame:
     table = table.copy(deep=False)
     for name in _text_columns(table):
         text = table[name].astype("str").where(table[name].notna())
-        risky = text.str.match(FORMULA_START) & ~text.str.fullmatch(r"[-+][\d.]+")
+        risky = text.str.match(FORMULA_START) & ~text.str.fullmatch(_HARMLESS)
         table[name] = text.mask(risky, "'" + text) if risky.any() else text
     return table.rename(columns=lambda name: re.sub(f"^(?={FORMULA_START})", "'", str(name)))
 
@@ -87,34 +102,85 @@ def _write_delimited(table: pd.DataFrame, out: io.BytesIO, delimiter: str) -> No
 def _write_workbook(table: pd.DataFrame, out: io.BytesIO) -> None:
     if len(table) >= 1 << 20:
         raise HbandError("An xlsx sheet holds about a million rows; write CSV or Parquet instead.")
+    table = table.replace(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", " ", regex=True)
+    for name in _text_columns(table):
+        if table[name].astype("str").str.len().max() > _XLSX_CHARACTERS:
+            raise HbandError(
+                f"The column {name} has a text of more than {_XLSX_CHARACTERS:,} characters, "
+                "which no xlsx cell holds; write CSV or Parquet instead."
+            )
+    for name in (name for name in table if table[name].dtype.kind in "iu"):
+        if (table[name].abs() >= 10**_XLSX_DIGITS).any():
+            table[name] = table[name].astype("str")  # a spreadsheet would round it
     with pd.ExcelWriter(out, engine="openpyxl") as writer:
-        table.replace(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", " ", regex=True).to_excel(
-            writer, index=False
-        )
+        table.to_excel(writer, index=False)
         for row in writer.book.active.iter_rows():
             for cell in row:
                 if cell.data_type in "fe":
                     cell.data_type = "s"
+                elif isinstance(cell.value, float):
+                    # openpyxl would write 16 digits of the 17 that a float may need.
+                    cell.value, cell.data_type = repr(cell.value), "n"
 
 
-def _write_astropy(table: pd.DataFrame, out: io.BytesIO, kind: str) -> None:
+def _texts(table: pd.DataFrame) -> dict[str, pd.Series]:
+    return {name: table[name].astype("str").fillna("") for name in _text_columns(table)}
+
+
+def _as_astropy(table: pd.DataFrame, texts: dict[str, np.ndarray], unit_format: str) -> "Table":
+    """With the units of `attrs`. Text comes ready-made, since astropy would pad it to one width."""
+    from astropy import units
     from astropy.table import Table
 
-    def plain(text: str) -> str:
-        """FITS holds ASCII only."""
-        text = text.replace("Å", "A").replace("±", "+-") if kind == "FITS" else text
-        return text.encode("ascii", "backslashreplace").decode() if kind == "FITS" else text
+    numbers = Table.from_pandas(table.drop(columns=list(texts)))
+    columns = [texts[name] if name in texts else numbers[str(name)] for name in table]
+    result = Table(columns, names=[str(name) for name in table], copy=False)
+    for name, text in table.attrs.get("units", {}).items():
+        if text and name in table:
+            try:
+                units.Unit(text).to_string(unit_format)
+                result[name].unit = text
+            except (ValueError, TypeError):  # the format has no spelling for it: keep the user's
+                result[name].unit = units.UnrecognizedUnit(_ascii(text))
+    return result
 
-    table = table.rename(columns=lambda name: plain(str(name)))
-    text = {n: table[n].astype("str").fillna("").map(plain) for n in _text_columns(table)}
-    result = Table.from_pandas(table.assign(**text))
-    with quietly():
-        if kind == "ECSV":
-            lines = io.StringIO()
-            result.write(lines, format="ascii.ecsv")
-            out.write(lines.getvalue().encode())
-        else:
-            result.write(out, format=kind.lower())
+
+def _write_ecsv(table: pd.DataFrame, out: io.BytesIO) -> None:
+    texts, header = _texts(table), io.StringIO()
+    empty = _as_astropy(table.head(0), dict.fromkeys(texts, np.array([], "U1")), "generic")
+    empty.write(header, format="ascii.ecsv")
+    out.write(header.getvalue().encode())
+    rows = table.assign(**texts)
+    rows.to_csv(
+        out, sep=" ", header=False, index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"
+    )
+
+
+def _write_votable(table: pd.DataFrame, out: io.BytesIO) -> None:
+    texts = {name: text.to_numpy(object) for name, text in _texts(table).items()}
+    _as_astropy(table, texts, "vounit").write(out, format="votable")
+
+
+def _write_fits(table: pd.DataFrame, out: io.BytesIO) -> None:
+    texts = {name: text.map(_ascii) for name, text in _texts(table).items()}
+    widths = {name: max(map(len, text), default=0) for name, text in texts.items()}
+    padded = len(table) * sum(widths.values())
+    long = len(table) * sum(width for width in widths.values() if width > _FITS_WIDTH)
+    if long > _FITS_PADDING or padded > limits.UNPACKED_BYTES:
+        name = max(widths, key=widths.__getitem__)
+        raise HbandError(
+            f"FITS pads every row to the longest text, {widths[name]:,} characters in the column "
+            f"{name}, which would take {padded / 1e6:,.0f} MB; write Parquet, CSV or ECSV instead."
+        )
+    fixed = {name: np.array(x.tolist(), f"S{widths[name] or 1}") for name, x in texts.items()}
+    result = _as_astropy(table, fixed, "fits")
+    result.rename_columns(result.colnames, [_ascii(name) for name in result.colnames])
+    result.write(out, format="fits")
+
+
+def _ascii(text: str) -> str:
+    """FITS holds ASCII only."""
+    return text.replace("Å", "A").replace("±", "+-").encode("ascii", "backslashreplace").decode()
 
 
 def _latex(table: pd.DataFrame) -> str:

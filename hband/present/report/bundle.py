@@ -4,6 +4,7 @@ import io
 import json
 import shlex
 import zipfile
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from hband.errors import HbandError
 from hband.inference.progress import Progress
 from hband.io import fitfile
 from hband.io.files import PathLike
-from hband.io.output import write_atomically
+from hband.io.output import check_replaceable, write_atomically
 from hband.io.tables.write import SUFFIXES, table_bytes
 from hband.present import relations as describe
 from hband.present.figures.theme import Plot
@@ -84,11 +85,18 @@ def report_zip(
     return out.getvalue()
 
 
-def check_folder(folder: PathLike) -> set[str]:
-    """The files of an earlier report there. A user's own files of our names are refused."""
+def check_folder(folder: PathLike, inputs: Sequence[PathLike | None] = ()) -> set[str]:
+    """The files of an earlier report there. A user's own files and `inputs` are never replaced."""
     root = Path(folder)
     if root.exists() and not root.is_dir():
         raise HbandError(f"{folder} is a file; a report needs a folder.")
+    for path in (
+        root / _MANIFEST,
+        root / "report.html",
+        *root.glob("tables/*"),
+        *root.glob("fits/*"),
+    ):
+        check_replaceable(path, inputs)
     try:
         return set(json.loads((root / _MANIFEST).read_bytes())["files"])
     except (OSError, ValueError, KeyError, TypeError):
