@@ -12,8 +12,8 @@ from hband.spectra.read.names import role_of
 from hband.spectra.read.pieces import Piece, standard_deviation
 
 _GRID = (4.179, 6e-6, 8575)  # log10 of the first wavelength, its step, and the pixels
-# APOGEE_PIXMASK: BADPIX to NOSKY, SIG_SKYLINE and NOT_ENOUGH_PSF. The other bits only warn.
-_BAD = masks.bits(0xFF | 1 << 12 | 1 << 14)
+# APOGEE_PIXMASK: BADPIX to NOSKY, and NOT_ENOUGH_PSF. The other bits only warn.
+_BAD = masks.bits(0xFF | 1 << 14)
 # The survey multiplies the errors of suspect pixels by up to thousands, to mute them in its fits.
 _INFLATED = 5  # times the lower quartile of the errors
 

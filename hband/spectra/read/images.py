@@ -68,7 +68,8 @@ def _role(hdu: HDU) -> str:
 
 
 def _images(file: Fits) -> list[_Image]:
-    images, extras = [], []
+    images: list[_Image] = []
+    extras = []
     for number, hdu in enumerate(file.hdus):
         if not shape(hdu):
             continue

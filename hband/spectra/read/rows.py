@@ -65,10 +65,13 @@ def _star_column(
     if several := [name for name, count in named.items() if count > 1]:
         # A name and an ID side by side divide the rows alike, so either will do.
         return max(several, key=named.__getitem__)
-    steps = np.diff(whole.wavelength[np.isfinite(whole.wavelength)])
+    steps = np.diff(whole.wavelength[whole.wavelength > 0])
     if not ((steps > 0).all() or (steps < 0).all()):
         for name in (x for x in spare if not role_of(x) and kinds(x) > 1):
-            if any(repeats([whole.take(x) for x in _groups(table.labels(name)).values()])):
+            groups = _groups(table.labels(name)).values()
+            # A column of stars, unlike one of flags or counts, gives each a full share of rows.
+            full = min(map(len, groups)) > max(map(len, groups)) / 2
+            if full and any(repeats([whole.take(x) for x in groups])):
                 raise Question(
                     f"{request.name} repeats its wavelengths for each {name}, "
                     "which may or may not name stars.",
