@@ -209,7 +209,7 @@ def as_table(
     """`explain` words the reason of a row that has no EWs."""
     records = []
     for row in rows:
-        reason = f"not measured: {explain(row.error)}" if row.error else ""
+        reason = f"not measured: {explain(row.error).rstrip('.')}" if row.error else ""
         records.append({"ew_flags": reason, "notes": reason, **row.values})
     lines = [name for line in recipe.lines for name in (line, f"{line}_err")]
     trailing = ["rv", "rv_err", "ew_snr", "ew_recipe", "ew_flags", "notes"]
