@@ -25,7 +25,7 @@ def _asked(key: str) -> tuple[str, set[int]]:
 def answers_so_far(key: str, shared: Mapping[str, str]) -> Answers:
     name, positions = _asked(key)
     own = {i: dict(given) for i in positions if (given := answers_for(f"{name}_{i}"))}
-    return Answers(shared, dict(answers_for(name)), own)
+    return Answers(shared, dict(answers_for(key)), own)
 
 
 def show_accounts(collected: Collected) -> None:
@@ -52,12 +52,17 @@ def ask_next(collected: Collected, key: str) -> None:
         with place:
             if file not in question.cause:
                 st.caption(escaped(f"About {file}:"))
-            ask(question, name if for_all else f"{name}_{position}")
+            ask(question, key if for_all else f"{name}_{position}")
+
+    def forget() -> None:
+        for each in (key, *(f"{name}_{position}" for position in positions)):
+            answers_for(each).clear()
+
     if answers_so_far(key, {}) != Answers():
         st.button(
             "Undo my answers",
             key=f"undo_{key}",
-            on_click=lambda: st.session_state.pop(f"remembered_asked_{key}"),
+            on_click=forget,
             type="tertiary",
             icon=":material/undo:",
         )
