@@ -154,9 +154,8 @@ def test_gives_the_same_ews(name, tmp_path, command, page):
     table = command("measure", path, "--resolving-power", 1200).table
     assert_same_ews(table)
     assert table["ew_flags"].isna().all()
-    app = page(
-        "spectra", files_spectra=[File.of(path)], answers_spectra={"resolving_power": "1200"}
-    )
+    app = page("spectra", files_spectra=[File.of(path)])
+    app.number_input[0].set_value(1200).run()
     while not app.dataframe and not app.error:  # archives are read in the background
         app.run()
     assert_same_ews(app.dataframe[-1].value)
