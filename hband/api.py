@@ -11,11 +11,13 @@ import pandas as pd
 
 from hband import samples
 from hband.bands import Recipe
+from hband.catalog.answers import as_answers
 from hband.catalog.band_table import read_bands
 from hband.catalog.inputs import Inputs, LabelSource, Source, Tell, quiet, with_labels
-from hband.catalog.read import as_answers, as_catalog, line_named, lines_defined
-from hband.catalog.select import Cuts, Range
-from hband.catalog.stars import Known, as_stars, with_known
+from hband.catalog.lines import line_named
+from hband.catalog.read import as_catalog
+from hband.catalog.select import Cuts, Range, roles_to_fit
+from hband.catalog.stars import Known, as_stars, roles_to_look_up, with_known
 from hband.errors import HbandError, HbandWarning, reading
 from hband.inference.fitted import Problem
 from hband.inference.nuts import Sampler
@@ -136,8 +138,7 @@ def fit(  # type: ignore[misc]  # the overloads pass on exactly these options
     cuts = Cuts(teff_range, feh_range, logg_range, sources, exclude)  # type: ignore[arg-type]
     sampler = Sampler(chains, tune, draws, seed)
     names = lines.split(",") if isinstance(lines, str) else list(lines or ())
-    targets = ["teff", "feh"] if joint or by_metallicity else [target or "teff"]
-    catalog = as_catalog(catalog, [*targets, *(names or lines_defined(catalog)), *cuts.ranges])
+    catalog = as_catalog(catalog, roles_to_fit(target, names, joint, by_metallicity, cuts))
     chosen = tuple(line_named(name, catalog) for name in names)
     cuts.check(catalog)
     if joint:
@@ -242,10 +243,13 @@ def read_input(
 ) -> pd.DataFrame:
     """Anything that `estimate` takes, as a table of the EWs that `model` needs."""
     settled, declared = as_answers(answers), None if bands is None else read_bands(bands)
+    by_metallicity = isinstance(model, Fit) and bool(model.settings.group_edges)
+    needed = roles_to_look_up(model.settings.lines, by_metallicity)
     if isinstance(stars, pd.DataFrame | Mapping):
-        read = partial(as_stars, stars, model.settings.lines, declared=declared)
+        read = partial(as_stars, stars, model.settings.lines, declared=declared, needed=needed)
         return read(settled) if labels is None else with_labels(read, labels, settled, tell)
-    inputs = Inputs(stars, model.problem.recipe, Answers(settled), labels, declared, [bands])
+    recipe = model.problem.recipe
+    inputs = Inputs(stars, recipe, Answers(settled), labels, declared, [bands], needed=needed)
     return inputs.collect(progress).checked(tell)
 
 

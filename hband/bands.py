@@ -10,7 +10,6 @@ from hband.errors import HbandError
 
 RESOLVING_POWER = 1200.0
 H_BAND = (14900.0, 17170.0)  # angstrom: from the bluest standard window to the reddest
-LARGEST_EW = 1000.0  # angstrom; no line is as strong
 # A 3% change of R moves the EWs by less than sound integration schemes differ.
 _SAME_RESOLVING_POWER = 0.03
 LIMIT_COLUMNS = ("blue_lo", "blue_hi", "feature_lo", "feature_hi", "red_lo", "red_hi")

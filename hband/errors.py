@@ -1,5 +1,6 @@
 """The one error type whose message is meant for a user."""
 
+import os
 import re
 import warnings
 from collections.abc import Iterator, Sequence
@@ -14,7 +15,7 @@ class HbandError(ValueError):
 
 
 class HbandWarning(UserWarning):
-    """The result stands, but an argument had nothing to act on."""
+    """The result stands, but an argument had nothing to act on or a value was not used."""
 
 
 class Question(HbandError):
@@ -45,13 +46,17 @@ def one_line(message: object) -> str:
 
 @contextmanager
 def reading(name: str, kind: str) -> Iterator[None]:
-    """Turn whatever a file-format library raises on a damaged file into one sentence."""
+    """Turn whatever a file-format library raises on a damaged file into one sentence of our own."""
     try:
         yield
     except HbandError:
         raise
     except Exception as error:
-        reason = " ".join(str(error).split())[:160].rstrip(".") or type(error).__name__
+        reason = "it is damaged, cut off or in another format"
+        if isinstance(error, MemoryError):
+            reason = "there is not enough memory"
+        elif isinstance(error, OSError) and error.errno and error.filename:
+            reason = os.strerror(error.errno).lower()
         raise HbandError(f"{name} cannot be read as {kind}: {reason}.") from error
 
 

@@ -16,7 +16,7 @@ import hband
 from hband import cli, samples
 from hband.api import ready_made_name, solve
 from hband.bands import BANDS
-from hband.catalog.read import lines_in
+from hband.catalog.lines import lines_in
 from hband.dashboard.lessons import simulations as lessons
 from hband.inference.fitted import Problem
 from hband.relations import paper

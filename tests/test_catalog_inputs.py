@@ -133,7 +133,7 @@ AMBIGUOUS = {
     ),
 }
 BAD = {
-    "typo.csv": (CSV.replace("4.5,", "4.5x,"), "row 3, column CO162"),
+    "typo.csv": (CSV.replace("4.5,", "4.5x,"), "row 4, column CO162"),
     "ragged.csv": (CSV + "a,1,2\n", "3 cells where the header has 6"),
     "empty.csv": ("", "is empty"),
     "header.csv": (HEADER, "no rows|no table"),
@@ -177,7 +177,7 @@ def test_gives_the_clean_catalog(name, tmp_path, command, page):
 def test_ambiguity_is_a_question(name, tmp_path, command, page):
     content, cause, option = AMBIGUOUS[name]
     path = saved(tmp_path, name, content)
-    refusal = command("estimate", path).refusal
+    refusal = command("fit", path, "--target", "teff", "--lines", "CO162,FeH162").refusal
     assert cause in refusal and option.split()[0] in refusal
     assert_clean(command("estimate", path, *option.split()).table, "_input")
 

@@ -1,15 +1,18 @@
-"""Which header means what."""
+"""What a header spells."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
-from hband.errors import HbandError, Question
 from hband.io.tables.raw import split_unit
 
 PARAMETERS = ("teff", "feh", "logg")
 KNOWN = ("known_teff", "known_feh")
 TEXT_ROLES = ("star", "file", "cluster", "source", "ew_recipe", "ew_flags")
+# Facts about a spectrum. Their columns pass through untouched unless a job asks for them.
+ON_REQUEST = ("known_logg", "known_logg_err", "rv", "resolving_power")
+# What a table of labels gives to the spectra that it is joined to.
+LABEL_ROLES = (*PARAMETERS, *KNOWN, "cluster", "source")
 NO_COLUMN = "none"
 
 # Spellings once case, spaces and punctuation are gone, in order of preference.
@@ -29,14 +32,26 @@ _SPELLINGS = {
     "logg": ("logg|loggdex|log10g",),
     "known_teff": ("knownteff",),
     "known_feh": ("knownfeh",),
+    "known_logg": ("knownlogg",),
+    "rv": ("rv|rvkms|radialvelocity|vrad",),
+    "resolving_power": ("resolvingpower|respower|specres", "r"),
     "ew_recipe": ("ewrecipe",),
     "ew_flags": ("ewflags",),
     "ew_snr": ("ewsnr",),
 }
-_ERROR = "(?:e|err|error|sig|sigma|unc|uncertainty|sd|std)"
-_LINE_UNIT = "(?:a|aa|ma|nm|angstroms?)?"
+ERROR = "(?:e|err|error|sig|sigma|unc|uncertainty|sd|std)"
+LINE_UNIT = "(?:a|aa|ma|nm|angstroms?)?"
 # Teff_spec or [Fe/H] phot: a parameter and a qualifier. FeH162 is not one.
-_QUALIFIED = {"teff": r"t_?eff[\W_]+[a-z]\w*", "feh": r"\[?fe[/_]?h\]?[\W_]+[a-z]\w*"}
+_QUALIFIED = {
+    "teff": r"t_?eff[\W_]*([a-z]\w+)",
+    "feh": r"\[?fe[/_]?h\]?[\W_]+([a-z]\w*)",
+    "logg": r"log[ _]?g[\W_]+([a-z]\w*)",
+}
+# Words that make a column something about the parameter, and not another measure of it.
+_ABOUT = re.compile(
+    r"err|sig|unc|flag|ref|source|(^|_)(e[mp]?|sd|std|lo|low|lower|hi|high|up|upper|min|max|lim"
+    r"|limit|ul|plus|minus|p\d+|input|label|corr|spread|bad|note|method|quality|unit|diff)s?(_|$)"
+)
 
 
 def numeric_roles(lines: Sequence[str]) -> list[str]:
@@ -44,11 +59,13 @@ def numeric_roles(lines: Sequence[str]) -> list[str]:
     return [*(name for role in measured for name in (role, f"{role}_err")), "ew_snr"]
 
 
-def _key(header: str) -> str:
+@lru_cache(maxsize=4096)
+def key_of(header: str) -> str:
+    """A header without its unit, case, spaces and punctuation."""
     name, bracketed = split_unit(header.strip())
     # In EW(CO162) or log(g) the brackets hold part of the name, not a unit.
-    if re.fullmatch(f"ew|w|log|log10|{_ERROR}", name.strip("_ ").lower()) or re.fullmatch(
-        _ERROR, bracketed.lower()
+    if re.fullmatch(f"ew|w|log|log10|{ERROR}", name.strip("_ ").lower()) or re.fullmatch(
+        ERROR, bracketed.lower()
     ):
         name += bracketed
     return re.sub(r"[\W_]", "", name.lower().replace("å", "a").replace("σ", "sigma"))
@@ -57,10 +74,10 @@ def _key(header: str) -> str:
 @lru_cache(maxsize=8)
 def _patterns(lines: tuple[str, ...]) -> list[tuple[str, int, re.Pattern[str]]]:
     spellings = dict(_SPELLINGS)
-    spellings |= {line: (f"(ew|w)?(12)?{_key(line)}(ew)?{_LINE_UNIT}",) for line in lines}
-    for role in (*PARAMETERS, *KNOWN, *lines):
+    spellings |= {line: (f"(ew|w)?(12)?{key_of(line)}(ew)?{LINE_UNIT}",) for line in lines}
+    for role in (*PARAMETERS, *KNOWN, "known_logg", *lines):
         spellings[f"{role}_err"] = tuple(
-            f"(ew)?{_ERROR}({name})|({name}){_ERROR}{_LINE_UNIT}" for name in spellings[role]
+            f"(ew)?{ERROR}({name})|({name}){ERROR}{LINE_UNIT}" for name in spellings[role]
         )
     return [
         (role, rank, re.compile(name))
@@ -72,43 +89,15 @@ def _patterns(lines: tuple[str, ...]) -> list[tuple[str, int, re.Pattern[str]]]:
 @lru_cache(maxsize=4096)
 def role_of(header: str, lines: tuple[str, ...]) -> tuple[str, int] | None:
     """The role that a header spells, and how far down that role's preferences it is."""
-    key = _key(header)
+    key = key_of(header)
     return next(((role, rank) for role, rank, p in _patterns(lines) if p.fullmatch(key)), None)
 
 
-def recognise(
-    table: str, headers: Sequence[str], lines: tuple[str, ...], answers: Mapping[str, str]
-) -> dict[str, str]:
-    """The header that fills each role. `answers["column:ROLE"]` overrides the guess."""
-    roles = [*TEXT_ROLES, *numeric_roles(lines)]
-    chosen = {key[7:]: value for key, value in answers.items() if key.startswith("column:")}
-    for role, header in chosen.items():
-        if role not in roles:
-            raise HbandError(f"{role} is not a column that hband uses, such as teff or {lines[0]}.")
-        if header != NO_COLUMN and header not in headers:
-            raise HbandError(f"{table} has no column {header}.")
-        if header != NO_COLUMN and list(chosen.values()).count(header) > 1:
-            raise HbandError(f"The column {header} is chosen for two things.")
-    ranked: dict[str, list[tuple[int, str]]] = {role: [] for role in roles}
-    for header in headers:
-        if header in chosen.values():
-            continue
-        if match := role_of(header, lines):
-            ranked[match[0]].append((match[1], header))
-        for role, pattern in _QUALIFIED.items():
-            name = split_unit(header)[0].lower()
-            if (
-                not match
-                and re.fullmatch(pattern, name)
-                and not re.search(r"err|sig|unc|flag|ref|source|_(lo|hi)$", name)
-            ):
-                ranked[role].append((9, header))
-    for role, candidates in ranked.items():
-        if role in chosen or not candidates:
-            continue
-        best = [header for rank, header in candidates if rank == min(candidates)[0]]
-        if len(best) > 1 and role not in ("star", "file"):
-            listed = " and ".join(header.strip() for header in best)
-            raise Question(f"{table}: {listed} could each be {role}.", f"column:{role}", best)
-        chosen[role] = best[0]
-    return {role: chosen[role] for role in roles if chosen.get(role, NO_COLUMN) != NO_COLUMN}
+@lru_cache(maxsize=4096)
+def qualified_role(header: str) -> str | None:
+    """The parameter that a header like `Teff_spec` is one measure of."""
+    name = split_unit(header)[0].lower()
+    for role, pattern in _QUALIFIED.items():
+        if (match := re.fullmatch(pattern, name)) and not _ABOUT.search(match[1]):
+            return role
+    return None

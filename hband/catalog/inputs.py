@@ -11,8 +11,10 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from hband.bands import Recipe
+from hband.catalog.answers import ON_SPECTRA, ON_TABLES, warn_unused
+from hband.catalog.columns import LABEL_ROLES
 from hband.catalog.labels import Labels
-from hband.catalog.read import ON_SPECTRA, ON_TABLES, as_catalog, holds_ews, read_file, warn_unused
+from hband.catalog.read import as_catalog, holds_ews, read_file
 from hband.catalog.stack import stacked
 from hband.catalog.tables import read_tables
 from hband.errors import HbandError, Question
@@ -28,7 +30,7 @@ LabelSource: TypeAlias = pd.DataFrame | File | PathLike
 # Called with each sentence that says how an input was read.
 Tell = Callable[[str], None]
 _FOR_SPECTRA = {*ON_SPECTRA, *ANSWER_KEYS}
-_FOR_EITHER = {"sheet", "column:star"}
+_FOR_EITHER = {"sheet", "decimal_mark", "unnamed_column", "column:star"}
 _LABELS = -1  # their position among the inputs
 
 
@@ -92,6 +94,7 @@ class Inputs:
     catalogs: bool = True  # whether a file may be a catalog
     explain: Callable[[HbandError], str] = str  # words the reason for a row without EWs
     more: Callable[..., Mapping[str, Any]] = Batch.more  # see Batch
+    needed: Sequence[str] | None = None  # the roles that the job uses; by default all
 
     def collect(self, progress: Callable[[float], None]) -> Collected:
         skipped: dict[str, list[str]] = defaultdict(list)
@@ -168,7 +171,7 @@ class Inputs:
         return read, Answers(shared, spare, self.answers.own)
 
     def _catalog(self, file: File, answers: Mapping[str, str]) -> tuple[pd.DataFrame, str]:
-        reading = read_file(file, answers, self.declared, self.wanted.lines)
+        reading = read_file(file, answers, self.declared, self.wanted.lines, self.needed)
         return reading.catalog, reading.account
 
     def _in_order(
@@ -226,11 +229,11 @@ def _labels(
 ) -> tuple[pd.DataFrame, str]:
     answers = {key: x for key, x in answers.items() if key not in withheld}
     if isinstance(source, File):
-        reading = read_file(source, answers)
+        reading = read_file(source, answers, needed=LABEL_ROLES)
         return reading.catalog, reading.account
     if "sheet" in answers:
         raise HbandError(f"Labels in a DataFrame have no sheet {answers['sheet']}.")
-    return as_catalog(source, ["teff"], answers=answers), ""
+    return as_catalog(source, LABEL_ROLES, answers=answers), ""
 
 
 def _matched(catalog: pd.DataFrame, labels: Labels) -> list[Label]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hband.catalog.columns import KNOWN, PARAMETERS
-from hband.catalog.read import lines_defined
+from hband.catalog.lines import lines_defined
 from hband.catalog.stack import with_room_for_blanks
 from hband.errors import HbandError
 from hband.io.files import stem

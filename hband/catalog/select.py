@@ -1,5 +1,6 @@
 """Which stars of a catalog a fit uses."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from hband.bands import Recipe
-from hband.catalog.read import recipes_in
+from hband.catalog.interpret import EVERY_LINE
+from hband.catalog.lines import recipes_in
+from hband.catalog.values import impossible
 from hband.errors import HbandError
 from hband.io import limits
 
@@ -75,6 +78,15 @@ class Cuts:
         return ", ".join(parts) or "no cuts"
 
 
+def roles_to_fit(
+    target: str | None, lines: Sequence[str], joint: bool, by_metallicity: bool, cuts: Cuts
+) -> list[str]:
+    """The columns that a fit uses."""
+    targets = ["teff", "feh"] if joint or by_metallicity else [target or "teff"]
+    sources = ["source"] if joint or cuts.sources else []
+    return [*targets, *(lines or [EVERY_LINE]), *cuts.ranges, "cluster", *sources]
+
+
 def column(catalog: pd.DataFrame, name: str) -> pd.Series:
     if name not in catalog:
         raise HbandError(f"The catalog has no {LABELS.get(name, name)} column.")
@@ -98,6 +110,10 @@ def calibrators(
     for other in others:
         if difference := other.difference(first, lines):
             raise HbandError(f"These stars' EWs were measured in two ways: {difference}.")
+    for line in lines:
+        if len(wrong := stars[impossible(stars[line].to_numpy(), line, [first])]):
+            star, ew = wrong["star"].iloc[0], wrong[line].iloc[0]
+            raise HbandError(f"{star} has a {line} of {ew:g} Å, which is not possible.")
     return stars, first.only(lines)
 
 

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hband.bands import BANDS, LARGEST_EW, Recipe
-from hband.catalog.columns import role_of
+from hband.bands import BANDS, Recipe
+from hband.catalog.columns import KNOWN, ON_REQUEST, role_of
 from hband.catalog.ew_errors import EwErrors, numbers_or_blank
-from hband.catalog.read import as_catalog, recipes_in
+from hband.catalog.lines import recipes_in
+from hband.catalog.read import read_frame
 from hband.catalog.select import LABELS
-from hband.catalog.units import check_plausible
+from hband.catalog.values import check_plausible, impossible
 from hband.errors import HbandError
 
 UNSTATED_ERROR = {"teff": 100.0, "feh": 0.1}  # K, dex: of a known value that comes without one
@@ -54,18 +55,26 @@ def as_stars(
     lines: Sequence[str],
     answers: Mapping[str, str],
     declared: Recipe | None = None,
+    needed: Sequence[str] | None = None,
 ) -> pd.DataFrame:
     """A table, or one star's EWs by line, as a catalog. `lines` are those of the fit."""
+    typed = isinstance(stars, Mapping)
     if isinstance(stars, Mapping):
         pairs = {name: _pair(given) for name, given in stars.items()}
-        if unknown := [name for name in pairs if not role_of(name, (*BANDS, *lines))]:
+        roles = {name: role_of(name, (*BANDS, *lines)) for name in pairs}
+        if unknown := [name for name, role in roles.items() if not role or role[0] in ON_REQUEST]:
             raise HbandError(f"There is no line {unknown[0]}; the fit has {', '.join(lines)}.")
         row = {name: value for name, (value, _) in pairs.items()}
         errors = {f"{name}_err": error for name, (_, error) in pairs.items() if np.isfinite(error)}
         stars = pd.DataFrame([{"star": "star", **row, **errors}])
-    used = [name for role in (*lines, "known_teff", "known_feh") for name in (role, f"{role}_err")]
-    needed = [name for name in (*used, "feh", "ew_snr") if name in stars.columns]
-    return as_catalog(stars, needed, lines, answers, declared)
+    return read_frame(
+        stars, needed, lines, answers, declared, "typed" if typed else "frame"
+    ).catalog
+
+
+def roles_to_look_up(lines: Sequence[str], by_metallicity: bool) -> list[str]:
+    """The columns that a look-up uses. Only a fit by metallicity takes the catalog's [Fe/H]."""
+    return [*lines, *KNOWN, *(["feh"] if by_metallicity else [])]
 
 
 def with_known(table: pd.DataFrame, **stated: Known) -> pd.DataFrame:
@@ -84,7 +93,7 @@ class Rows:
     """A table's EWs and stated values, checked against the recipe of the fit that takes them."""
 
     def __init__(self, table: pd.DataFrame, lines: Sequence[str], recipe: Recipe) -> None:
-        self.lines = list(lines)
+        self.lines, self._recipe = list(lines), recipe
         names = [*lines, "feh", *(f"known_{x}{end}" for x in LABELS for end in ("", "_err"))]
         self._columns = {name: numbers_or_blank(table, name) for name in names}
         self._errors = EwErrors(table, lines, recipe)
@@ -107,8 +116,12 @@ class Rows:
         """With flags and notes on the input. A refused star has no EWs."""
         ews = self.take(block, self.lines)
         flags = [(rows[block], reason) for rows, reason in self._refusals]
-        flags.append(((np.abs(ews) > LARGEST_EW).any(axis=1), "an EW is impossibly large"))
-        ews[np.any([rows for rows, _ in flags], axis=0)] = np.nan
+        for rows, _ in flags:
+            ews[rows] = np.nan
+        for line, column in zip(self.lines, ews.T, strict=True):
+            rows = impossible(column, line, [self._recipe])
+            column[rows] = np.nan
+            flags.append((rows, f"{line} is impossibly large and was not used"))
         known, error = (
             self.take(block, [f"known_{x}{end}" for x in UNSTATED_ERROR]) for end in ("", "_err")
         )

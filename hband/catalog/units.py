@@ -1,7 +1,7 @@
 """Bring EWs to angstrom, absorption positive, and Teff to kelvin; ask where a table is unclear."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -16,64 +16,71 @@ _SPELLINGS = {
     "mA": r"m(a|aa|å|angstroms?)|milli-?angstroms?|0\.1 ?pm|1e-13 ?m|10-13m",
     "nm": "nm",
 }
-_PLAUSIBLE = {"teff": (1000, 100_000), "feh": (-8, 3), "logg": (-3, 9.5)}
+_MOST_EXAMINED = 10_000
 Columns = dict[str, np.ndarray]
 
 
-def convert_ews(
-    table: str, values: Columns, declared: dict[str, str], answers: Mapping[str, str]
-) -> list[str]:
-    """Convert in place. `declared` maps each line and error column to its stated unit."""
-    notes = []
-    units = {
-        role: answers.get("ew_unit") or _ew_unit(table, role, x) for role, x in declared.items()
-    }
-    stated = {unit for unit in units.values() if unit}
-    lines = [role for role in units if not role.endswith("_err")]
-    if unstated := [line for line in lines if not units[line]]:
-        _check_scale(table, {line: values[line] for line in unstated})
-    for role, unit in units.items():
-        unit = unit or units.get(role.removesuffix("_err")) or "A"
-        if unit not in EW_UNITS:
-            raise HbandError(f"The EW unit is one of {', '.join(EW_UNITS)}, not {unit}.")
-        if unit != "A":
-            values[role] = np.round(values[role] * EW_UNITS[unit], 12)
-    if converted := sorted(stated - {"A"}):
-        notes.append(f"EWs converted from {' and '.join(converted)} to Å")
-
-    sign = answers.get("ew_sign")
-    if sign is None and lines:
-        clear = np.concatenate([values[line][np.abs(values[line]) > 0.3] for line in lines])
-        if clear.size and np.mean(clear < 0) > 0.8 and (clear.size > 2 or clear.min() < -1.5):
-            cause = f"{table}: nearly all EWs are negative; which sign does absorption have?"
-            raise Question(cause, "ew_sign", EW_SIGNS)
-    if sign == "negative":
-        values.update({line: -values[line] for line in lines})
-        notes.append("sign of the EWs reversed")
-    return notes
-
-
-def _ew_unit(table: str, role: str, declared: str) -> str:
+def ew_unit(table: str, role: str, declared: str, answers: Mapping[str, str]) -> str:
+    """The unit of a column of EWs or their errors; empty if nothing states it."""
+    if stated := answers.get("ew_unit"):
+        if stated not in EW_UNITS:
+            raise HbandError(f"The EW unit is one of {', '.join(EW_UNITS)}, not {stated}.")
+        return stated
     for unit, spelling in _SPELLINGS.items():
         if re.fullmatch(spelling, declared.strip("[] ").lower()):
             return unit
-    if re.fullmatch(r"mag|[uµμp]m|microns?|km ?/ ?s", declared.lower()):
+    if re.fullmatch(r"mag|[uµμp]m|microns?|km ?/ ?s(-1)?", declared.lower()):
         cause = f"{table}: {role} is given in {declared}, which is not A, mA or nm."
         raise Question(cause, "ew_unit", list(EW_UNITS))
     return ""
 
 
-def _check_scale(table: str, ews: Columns) -> None:
-    sizes = {line: np.abs(x[np.isfinite(x)]) for line, x in ews.items() if np.isfinite(x).any()}
-    if not sizes:
+def convert_ews(values: Columns, units: Mapping[str, str], sign: str | None) -> list[str]:
+    """Convert in place. `units` has each column of EWs or errors."""
+    if sign not in (None, *EW_SIGNS):
+        raise HbandError(f"The sign of absorption is positive or negative, not {sign}.")
+    for role, unit in units.items():
+        if unit not in ("", "A"):
+            values[role] = np.round(values[role].clip(-1e99, 1e99) * EW_UNITS[unit], 12)
+        if sign == "negative" and not role.endswith("_err"):
+            values[role] = -values[role]
+    converted = " and ".join(sorted(set(units.values()) - {"", "A"}))
+    notes = [f"EWs converted from {converted} to Å"] if converted else []
+    return notes + ["sign of the EWs reversed"] * (sign == "negative" and bool(units))
+
+
+def _sample(values: np.ndarray) -> np.ndarray:
+    finite = values[np.isfinite(values)]
+    return finite[:: 1 + finite.size // _MOST_EXAMINED]
+
+
+def check_sign(table: str, ews: Columns) -> None:
+    values = np.concatenate([np.empty(0), *map(_sample, ews.values())])
+    clear = values[np.abs(values) > 0.3]
+    if clear.size and np.mean(clear < 0) > 0.8 and (clear.size > 2 or clear.min() < -1.5):
+        cause = f"{table}: nearly all EWs are negative; which sign does absorption have?"
+        raise Question(cause, "ew_sign", EW_SIGNS)
+
+
+def check_scale(table: str, ews: Columns, used: Collection[str], *, ours: bool) -> None:
+    """Ask about EWs of no stated unit that could be in mÅ or nm.
+
+    Metal-poor stars have EWs as small as others' in nm. So a table that is `ours`, written by hband
+    in angstrom, is questioned only if it has many stars and CO164, which is strong in every giant.
+    """
+    sizes = {line: sample for line, x in ews.items() if (sample := np.abs(_sample(x))).size}
+    typical = {line: np.median(x) for line, x in sizes.items() if line in used}
+    if not typical:
         return
-    line, typical = max(((k, np.median(x)) for k, x in sizes.items()), key=lambda pair: pair[1])
-    if typical > 40:
-        cause = f"{table}: {line} is typically {typical:.0f}, too large for angstrom."
+    line = max(typical, key=typical.__getitem__)
+    if typical[line] > 40:
+        cause = f"{table}: {line} is typically {typical[line]:.4g}, too large for angstrom."
         raise Question(cause, "ew_unit", list(EW_UNITS))
+    if ours and len(sizes.get("CO164", ())) < 8:
+        return
     # In nm, no line of any giant reaches much more than a tenth of its largest EW in angstrom.
-    shares = [np.percentile(x, 99) / STRONGEST[k] for k, x in sizes.items() if k in STRONGEST]
-    if shares and max(shares) < 0.125 and sum(map(len, sizes.values())) >= 8:
+    small = [np.mean(x < 0.125 * STRONGEST[k]) >= 0.99 for k, x in sizes.items() if k in STRONGEST]
+    if small and all(small):
         cause = f"{table}: every EW is small enough to be in nm, not angstrom."
         raise Question(cause, "ew_unit", list(EW_UNITS))
 
@@ -87,7 +94,7 @@ def convert_teff(
     if scale is None and np.isfinite(teff).any() and 0 < np.nanmedian(teff) < 100:
         raise Question(
             f"{table}: {header} is typically {np.nanmedian(teff):.2f}; "
-            "is that log Teff, or thousands of kelvin (as 4,500 or 4.500 would be)?",
+            "is that log Teff, or thousands of kelvin (as 4.500 would be)?",
             "teff_unit",
             TEFF_UNITS[1:],
         )
@@ -101,15 +108,3 @@ def convert_teff(
     if "teff_err" in values and not np.any(values["teff_err"] > 2):
         values["teff_err"] = values["teff_err"] * (np.log(10) * kelvin if scale == "log" else 1000)
     return [f"Teff converted from {scale} to K"]
-
-
-def check_plausible(table: str, values: Columns, headers: Mapping[str, str]) -> None:
-    for role, column in values.items():
-        lo, hi = _PLAUSIBLE.get(role.removeprefix("known_"), (-np.inf, np.inf))
-        bad = column < 0 if role.endswith("_err") else (column < lo) | (column > hi)
-        if bad.any():
-            row = int(np.argmax(bad))
-            raise HbandError(
-                f"{table}, row {row + 1}, column {headers[role]}: {column[row]:g} is not a "
-                "possible value; leave the cell blank if it is unknown."
-            )

@@ -12,9 +12,11 @@ import pandas as pd
 
 from hband import api, samples
 from hband.bands import Recipe
+from hband.catalog.answers import ON_SPECTRA, ON_TABLES, warn_unused
 from hband.catalog.band_table import read_bands
-from hband.catalog.read import ON_SPECTRA, ON_TABLES, lines_in, read_file, warn_unused
-from hband.catalog.select import Cuts
+from hband.catalog.lines import lines_in
+from hband.catalog.read import read_file
+from hband.catalog.select import Cuts, roles_to_fit
 from hband.catalog.stars import parse_value
 from hband.cli.terminal import check_fit_output, check_output, emit, progress_bar, show, tell
 from hband.errors import HbandError
@@ -52,8 +54,8 @@ def _bands(options: Namespace) -> Recipe | None:
     return read_bands(options.bands) if options.bands else None
 
 
-def _catalog(options: Namespace, path: str) -> pd.DataFrame:
-    reading = read_file(path, _answers(options), _bands(options))
+def _catalog(options: Namespace, path: str, needed: list[str] | None = None) -> pd.DataFrame:
+    reading = read_file(path, _answers(options), _bands(options), needed=needed)
     tell(reading.account)
     return reading.catalog
 
@@ -95,7 +97,10 @@ def fit(options: Namespace) -> None:
         )
     check_fit_output(options.output, [options.catalog, options.bands])
     priors = _assignments(options.prior, "--prior")
-    catalog = _catalog(options, options.catalog)
+    cuts = Cuts(options.teff_range, options.feh_range, options.logg_range, options.source)
+    lines = options.lines.split(",") if isinstance(options.lines, str) else options.lines or []
+    needed = roles_to_fit(options.target, lines, options.joint, options.by_metallicity, cuts)
+    catalog = _catalog(options, options.catalog, needed)
     with progress_bar("Fitting") as progress:
         result = api.fit(
             catalog,

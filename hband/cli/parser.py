@@ -33,6 +33,8 @@ def _catalog_options(parser: argparse.ArgumentParser) -> None:
     add("--ew-unit", choices=("A", "mA", "nm"))
     add("--ew-sign", choices=("positive", "negative"), help="the sign of absorption")
     add("--teff-unit", choices=("K", "log", "kK"))
+    add("--decimal-mark", choices=("point", "comma"), help="settles numbers like 2,147")
+    add("--unnamed-column", choices=("first", "last"), help="under a header one cell short")
     add("--sheet", help="the sheet or FITS extension, if there are several")
     add("--bands", metavar="TABLE", help="your own band passes, in place of the standard ones")
 

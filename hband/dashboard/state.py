@@ -8,7 +8,7 @@ import streamlit as st
 
 from hband import samples
 from hband.api import AnyFit
-from hband.catalog.read import lines_in
+from hband.catalog.lines import lines_in
 from hband.io.files import File
 
 _FITS_KEPT = 6

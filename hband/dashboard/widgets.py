@@ -25,6 +25,9 @@ _PLAIN_ANSWERS = {
     "kK": "thousands of kelvin",
     "positive": "absorption is positive",
     "negative": "absorption is negative",
+    "none": "neither",
+    "point": "a point: 2.147 is about two",
+    "comma": "a comma: 2,147 is about two",
 }
 
 

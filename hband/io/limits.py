@@ -5,6 +5,10 @@ from hband.errors import HbandError
 UPLOAD_MB = 200
 FIT_ROWS = 200_000
 TABLE_ROWS = 5_000_000
+TABLE_COLUMNS = 16_384
+WORKBOOK_CELLS = 10_000_000
+IMPLIED_CELLS = 10_000_000  # blanks that a text file does not spell out, as in an empty line
+COPIES_OF_TEXT = 10  # at most, while a workbook's text is read
 SPECTRUM_PIXELS = 5_000_000
 UNPACKED_BYTES = 1_000_000_000
 

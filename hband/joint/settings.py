@@ -5,8 +5,7 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from hband.bands import LARGEST_EW
-from hband.catalog.read import lines_in
+from hband.catalog.lines import lines_in
 from hband.catalog.select import LABELS, Cuts, calibrators, column
 from hband.errors import HbandError
 from hband.inference.fitted import Problem
@@ -71,8 +70,6 @@ def joint_problem(catalog: pd.DataFrame, joint: Joint) -> Problem[Joint]:
                 *_TEFF_RANGE
             )
         )
-    if stars[usable].abs().max(axis=None) > LARGEST_EW:
-        raise HbandError(f"The catalog has an EW above {LARGEST_EW:g} Å, which is not possible.")
     if len(stars) > MOST_STARS:
         stars = stars.sample(MOST_STARS, random_state=joint.seed % 2**32).sort_index(
             ignore_index=True

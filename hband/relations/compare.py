@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
-from hband.catalog.read import lines_in
+from hband.catalog.lines import lines_in
 from hband.catalog.select import column, folds
 from hband.errors import HbandError
 from hband.inference import student

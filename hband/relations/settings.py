@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from hband.bands import LARGEST_EW
 from hband.catalog.select import LABELS, Cuts, calibrators, column
 from hband.errors import HbandError
 from hband.inference.fitted import Problem
@@ -167,10 +166,6 @@ def relation_problem(catalog: pd.DataFrame, relation: Relation) -> Problem[Relat
         if name in relation.lines and distinct <= relation.order:
             raise HbandError(
                 f"{name} has only {distinct} different values, too few for this order."
-            )
-        if name in relation.lines and np.abs(used).max() > LARGEST_EW:
-            raise HbandError(
-                f"{name} has an EW of {np.abs(used).max():g} Å, which is not possible."
             )
     if len(relation.lines) == 2 and abs(np.corrcoef(values[keep, 1:3].T)[0, 1]) > 1 - 1e-12:
         raise HbandError(f"{' and '.join(relation.lines)} are the same line twice, up to scale.")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hband.api import estimate, solve
-from hband.catalog.read import lines_in
+from hband.catalog.lines import lines_in
 from hband.catalog.select import LABELS, folds
 from hband.inference.progress import Progress, stage
 from hband.joint.fit import JointFit

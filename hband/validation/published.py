@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hband.api import ready_made, solve
-from hband.catalog.read import lines_in
+from hband.catalog.lines import lines_in
 from hband.catalog.select import Cuts
 from hband.errors import HbandError
 from hband.present.comparison import best_lines, pair_verdict

@@ -6,13 +6,9 @@ import streamlit as st
 from hband.bands import Recipe
 from hband.catalog.band_table import read_bands
 from hband.catalog.columns import NO_COLUMN, numeric_roles
-from hband.catalog.read import (
-    Reading,
-    interpret,
-    lines_defined,
-    read_raw,
-    template,
-)
+from hband.catalog.interpret import Reading, interpret
+from hband.catalog.lines import lines_defined
+from hband.catalog.read import read_raw, template
 from hband.catalog.units import EW_SIGNS, EW_UNITS
 from hband.dashboard import state
 from hband.dashboard.text import column_title, escaped
@@ -45,7 +41,8 @@ def catalog_upload() -> Reading | None:
     answers, lines = dict(answers_for("catalog")), recipe.lines if recipe else []
     raw = reading = None
     try:
-        inputs = (files, answers.get("sheet"), recipe)
+        layout = [answers.get(key) for key in ("sheet", "decimal_mark", "unnamed_column")]
+        inputs = (files, layout, recipe)
         raw = remembered("raw_catalog", inputs, lambda: read_raw(files[0], answers, lines))
         reading = remembered(
             "reading", (inputs, answers), lambda: interpret(raw, answers, recipe, lines)

@@ -9,6 +9,7 @@ import streamlit as st
 
 from hband import samples
 from hband.bands import Recipe
+from hband.catalog.columns import LABEL_ROLES
 from hband.catalog.inputs import Collected, Inputs, as_items
 from hband.catalog.labels import label_values
 from hband.catalog.read import read_file
@@ -85,7 +86,7 @@ def _labels() -> pd.DataFrame | None:
         answers = dict(answers_for("labels"))
 
         def read() -> pd.DataFrame:
-            labels = read_file(files[0], answers).catalog
+            labels = read_file(files[0], answers, needed=LABEL_ROLES).catalog
             label_values(labels)
             return labels
 

@@ -1,108 +1,189 @@
 """A table as its file had it, and the conversion of its cells."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from hband.errors import HbandError
+from hband.errors import HbandError, Question
 
 # Whether a header is one the caller is looking for; it finds the header row among titles.
 Wanted = Callable[[str], bool]
 
 NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eEdD][-+−]?\d+)?")
-_BLANK = r"(?i)|[-–—−.…?*_]+|[-+]?nan|n/?a|n\.a\.|null|none|masked|indef|#n/a|\\nodata|<na>"
-_UNIT_IN_NAME = re.compile(r"(.*?\S)[\s_]*(?:\(([^()]*)\)|\[(?!\w+/H\])(.*)\])\s*", re.I)
+BLANK = (
+    r"(?i)|[-–—−.…?*_]+|[-+]?nan|n/?a|n\.[ad]\.|null|none|masked|missing|indef|\\nodata|<na>"
+    r"|#(n/a|div/0!|value!|num!)"
+)
+DECIMAL_MARKS = {"point": ".", "comma": ","}
 # What `write` puts before text that a spreadsheet would run as a formula.
 FORMULA_START = r"'*[=+\-@\t\r]"
+_UNIT_IN_NAME = re.compile(r"(.*?[^\s_])[\s_]*(?:\(([^()]*)\)|\[(?!\w+/H\])(.*)\])\s*", re.I)
+# How `distinct`, and pandas, mark the repeat of a name.
+_REPEAT = re.compile(r" #\d+$|\.[1-9]$")
+_LONGEST_NAME = 200
 
 
 @dataclass(frozen=True)
 class RawTable:
-    """Pixels and header names untouched. `comments` is the text that stood above the header."""
+    """Cells and header names untouched. The frame's index numbers rows as the user sees them."""
 
     name: str
     frame: pd.DataFrame
     units: dict[str, str] = field(default_factory=dict)
-    comments: str = ""
-    dropped: tuple[str, ...] = ()
+    comments: str = ""  # the text that stood above the header
+    dropped: tuple[str, ...] = ()  # columns of arrays
+    passed_over: dict[int, str] = field(default_factory=dict)  # row: a title, units or a comment
+    delimiter: str = ""  # empty if the format gives its columns types
+    short_header: bool = False
+    decimal_mark: str = ""  # if the user has stated it
 
     def unit(self, column: str) -> str:
         """The unit declared for a column, by the format or in brackets after its name."""
         return self.units.get(column) or split_unit(column)[1]
 
+    def numbers(
+        self, column: str, beside: Iterable[str] | None = None, *, thousands: bool = False
+    ) -> np.ndarray:
+        """`as_numbers`, with the columns `beside` it to show what 2,147 means."""
+        try:
+            return as_numbers(self.frame[column], self.name, self.decimal_mark, thousands=thousands)
+        except Question:
+            others = (self.frame[name] for name in (self.frame if beside is None else beside))
+            marks = {mark for other in others for mark in _marks_shown(other)}
+            # Spreadsheets part cells with semicolons where the comma is the decimal mark.
+            if not marks and self.delimiter == ";" and not thousands:
+                marks = {"comma"}
+            if len(marks) != 1:
+                raise
+            return as_numbers(self.frame[column], self.name, marks.pop(), thousands=thousands)
+
 
 def split_unit(header: str) -> tuple[str, str]:
     """`T_eff (K)` as name and unit. The brackets of `[Fe/H]` are part of its name."""
-    match = _UNIT_IN_NAME.fullmatch(header)
+    header = _REPEAT.sub("", header)
+    match = len(header) < _LONGEST_NAME and _UNIT_IN_NAME.fullmatch(header)
     return (match[1], (match[2] or match[3] or "").strip()) if match else (header, "")
 
 
-def distinct(names: list[str]) -> list[str]:
-    """Header names made unique with trailing spaces, so that a repeat is still recognised."""
-    result: list[str] = []
-    for position, name in enumerate(names, 1):
-        name = name.strip() or f"column {position}"
-        while name in result:
-            name += " "
-        result.append(name)
-    return result
+def distinct(names: Iterable[str]) -> list[str]:
+    """Header names that can be told apart: the second `err` is `err #2`."""
+    counts: dict[str, int] = {}
+    for position, cell in enumerate(names, 1):
+        name = first = cell.strip() or f"column {position}"
+        while name in counts:
+            counts[first] += 1
+            name = f"{first} #{counts[first]}"
+        counts[name] = 1
+    return list(counts)
 
 
 def as_text(column: pd.Series) -> pd.Series:
-    """Pixels as trimmed text; whole numbers keep every digit and blanks become missing."""
+    """Cells as trimmed text; whole numbers keep every digit and blanks become missing."""
     if pd.api.types.is_float_dtype(column) and (column.dropna().abs() < 2**53).all():
         column = column.convert_dtypes()
     text = column.astype("str").where(column.notna()).str.strip()
-    return text.str.replace(f"^'({FORMULA_START})", r"\1", regex=True).where(text != "")
+    if text.str.startswith("'").any():
+        text = text.str.replace(f"^'({FORMULA_START})", r"\1", regex=True)
+    return text.where(text != "")
 
 
-def as_numbers(column: pd.Series, table: str) -> np.ndarray:
-    """Pixels as floats, with NaN for the ways people write "no value"."""
+def as_numbers(
+    column: pd.Series, table: str, decimal_mark: str = "", *, thousands: bool = False
+) -> np.ndarray:
+    """Cells as floats, with NaN for the ways people write "no value".
+
+    A column of numbers like 2,147 is a question. So is one like 2.147, if `thousands` are expected.
+    """
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(dtype=float, na_value=np.nan)
-    text = column.astype("str").where(column.notna())
-    try:
-        return _cast(text.where(text != ""))
-    except ValueError:
-        text = _standard_spelling(text)
+    text = column if column.dtype == "str" else column.astype("str").where(column.notna())
+    if not thousands:
+        with suppress(ValueError):
+            return _cast(text)
+        with suppress(ValueError):
+            return _cast(text.where(text != ""))
+    text = _plain_spelling(text)
+    if thousands or text.str.contains(",", regex=False).any():
+        text = _with_decimal_point(text, decimal_mark or _decimal_mark(text, table, thousands))
     try:
         return _cast(text)
     except ValueError:
-        row = int(np.argmax(pd.to_numeric(text, errors="coerce").isna() & text.notna()))
-        raise HbandError(
-            f"{table}, row {row + 1}, column {column.name}: "
-            f"{str(column.iloc[row])[:40]!r} is not a number."
-        ) from None
+        wrong = text.notna() & ~text.str.fullmatch(
+            r"(?i)-?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf(inity)?)"
+        )
+        raise HbandError(f"{_first_cell(column, wrong, table)} is not a number.") from None
+
+
+def _first_cell(column: pd.Series, among: pd.Series, table: str) -> str:
+    at = int(np.argmax(among))
+    return f"{table}, row {column.index[at]}, column {column.name}: {str(column.iloc[at])[:40]!r}"
 
 
 def _cast(text: pd.Series) -> np.ndarray:
-    return text.astype("float64[pyarrow]").to_numpy(dtype=float, na_value=np.nan)
+    return np.array(pa.array(text.array).cast(pa.float64()), dtype=float)
 
 
-def _standard_spelling(text: pd.Series) -> pd.Series:
+def _plain_spelling(text: pd.Series) -> pd.Series:
     text = text.str.strip()
-    text = text.mask(text.str.fullmatch(_BLANK))
+    text = text.mask(text.str.fullmatch(BLANK))
     text = text.str.replace("^['+]+", "", regex=True).str.replace("[−–]", "-", regex=True)
     text = text.str.replace("(\\d)[ '’\u00a0\u202f\u2009](\\d{3})", r"\1\2", regex=True)
-    text = text.str.replace(r"(\d)[dD]([-+]?\d)", r"\1e\2", regex=True)
-    # A comma beside a later point groups thousands; any other comma is the decimal mark.
-    if text.str.contains(r",\d{3}\.").any():
-        return text.str.replace(r",(\d{3})", r"\1", regex=True)
-    if text.str.contains(r"\.\d{3},").any():
-        text = text.str.replace(r"\.(\d{3})", r"\1", regex=True)
-    return text.str.replace(",", ".")
+    return text.str.replace(r"(\d)[dD]([-+]?\d)", r"\1e\2", regex=True)
+
+
+def _marks_shown(column: pd.Series) -> set[str]:
+    """The decimal marks of those cells that can be read in only one way."""
+    if pd.api.types.is_numeric_dtype(column):
+        return set()
+    text = column.astype("str").str.strip().str.lstrip("+-−")
+    text = text[~text.str.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}")]
+    return {
+        name
+        for name, mark, other in (("point", r"\.", ","), ("comma", ",", r"\."))
+        if text.str.fullmatch(
+            rf"\d*({other}\d{{3}})*{mark}\d+([eE].*)?|\d+({other}\d{{3}}){{2,}}"
+        ).any()
+    }
+
+
+def _decimal_mark(text: pd.Series, table: str, thousands: bool) -> str:
+    unclear = text.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}" + thousands * r"|-?[1-9]\.\d{3}")
+    if len(marks := _marks_shown(text)) == 1:
+        return marks.pop()
+    if unclear.any():
+        cause = (
+            f"{_first_cell(text, unclear, table)} could be a decimal or a number of thousands; "
+            "which is the decimal mark?"
+        )
+        raise Question(cause, "decimal_mark", list(DECIMAL_MARKS))
+    return "point"
+
+
+def _with_decimal_point(text: pd.Series, mark: str) -> pd.Series:
+    decimal, grouping = ".," if mark == "point" else ",."
+    grouped = text.str.fullmatch(rf"-?[1-9]\d{{0,2}}([{grouping}]\d{{3}})+([{decimal}]\d*)?")
+    return text.mask(grouped, text.str.replace(grouping, "")).str.replace(",", ".")
 
 
 def as_written(column: pd.Series) -> pd.Series:
-    """A column that hband does not use: numbers if none would change, otherwise text."""
-    if not pd.api.types.is_string_dtype(column):
-        return column
+    """A column of text that hband does not use: numbers only if each is written back the same."""
     text = as_text(column)
     filled = text.dropna()
-    if filled.empty or not filled.str.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]\d+)?").all():
+    if filled.empty:
         return text
-    whole = not filled.str.contains("[.eE]").any()
-    return pd.Series(_cast(text), index=column.index).astype("Int64" if whole else float)
+    if filled.str.fullmatch("0|-?[1-9][0-9]{0,14}").all():
+        return pd.Series(_cast(text), index=column.index).astype("Int64")
+    # Python writes the fewest digits that fix the number, with an exponent below 0.0001.
+    decimal = r"-?(0\.0|0\.0{0,3}[1-9]([0-9]*[1-9])?|[1-9][0-9]{0,14}\.(0|[0-9]*[1-9]))"
+    small = r"-?[1-9](\.[0-9]*[1-9])?e-(0[5-9]|[1-9][0-9])"
+    if not filled.str.fullmatch(f"{decimal}|{small}").all():
+        return text
+    long = filled[filled.str.len() > 16]
+    if any(repr(float(cell)) != cell for cell in long.tolist()):
+        return text
+    return pd.Series(_cast(text), index=column.index)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from hband.api import ready_made, solve
-from hband.catalog.read import lines_in
+from hband.catalog.lines import lines_in
 from hband.catalog.select import LABELS, Cuts
 from hband.errors import HbandError
 from hband.inference.nuts import Sampler

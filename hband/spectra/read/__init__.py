@@ -22,7 +22,14 @@ from hband.spectra.spectrum import ANGSTROMS_IN, Spectrum, check_pixels, wavelen
 
 __all__ = ["ANSWER_KEYS", "Companion", "read_spectra", "read_spectrum"]
 
-ANSWER_KEYS = ("wavelength_unit", "sheet", "mask_sense", *(f"column:{role}" for role in ROLES))
+ANSWER_KEYS = (
+    "wavelength_unit",
+    "sheet",
+    "decimal_mark",
+    "unnamed_column",
+    "mask_sense",
+    *(f"column:{role}" for role in ROLES),
+)
 
 
 def read_spectra(

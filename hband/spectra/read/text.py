@@ -100,7 +100,8 @@ def _any_table(request: Request, data: bytes) -> tuple[Table, str]:
         column = raw.frame[source[name]]
         if role_of(name) == "mask" or name == request.answers.get("column:mask"):
             column = column.astype("str").str.strip().str.lower().replace(_TRUTH)
-        return as_numbers(column, request.name)
+            return as_numbers(column, request.name)
+        return raw.numbers(source[name])
 
     def labels(name: str) -> np.ndarray:
         return np.asarray(
