@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hband.errors import HbandError, Question
 
@@ -105,8 +106,6 @@ def as_numbers(
     if not thousands:
         with suppress(ValueError):
             return _cast(text)
-        with suppress(ValueError):
-            return _cast(text.where(text != ""))
     text = _plain_spelling(text)
     if thousands or text.str.contains(",", regex=False).any():
         text = _with_decimal_point(text, decimal_mark or _decimal_mark(text, table, thousands))
@@ -125,7 +124,10 @@ def _first_cell(column: pd.Series, among: pd.Series, table: str) -> str:
 
 
 def _cast(text: pd.Series) -> np.ndarray:
-    return np.array(pa.array(text.array).cast(pa.float64()), dtype=float)
+    cells = pa.array(text.array)
+    if pc.any(empty := pc.equal(pc.binary_length(cells), 0)).as_py():
+        cells = pc.if_else(empty, None, cells)
+    return np.array(cells.cast(pa.float64()), dtype=float)
 
 
 def _plain_spelling(text: pd.Series) -> pd.Series:
