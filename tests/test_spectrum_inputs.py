@@ -156,7 +156,9 @@ def test_gives_the_same_ews(name, tmp_path, command, page):
     assert table["ew_flags"].isna().all()
     app = page("spectra", files_spectra=[File.of(path)])
     app.number_input[0].set_value(1200).run()
-    while not app.dataframe and not app.error:  # archives are read in the background
+    for _ in range(200):  # archives are read in the background
+        if app.dataframe or app.error or app.exception:
+            break
         app.run()
     assert_same_ews(app.dataframe[-1].value)
 

@@ -10,6 +10,7 @@ import pandas as pd
 from hband.catalog.columns import KNOWN, PARAMETERS
 from hband.catalog.lines import lines_defined
 from hband.catalog.stack import with_room_for_blanks
+from hband.catalog.values import without_marks
 from hband.errors import HbandError
 from hband.io.files import stem
 from hband.io.tables.raw import as_numbers, split_unit
@@ -17,7 +18,6 @@ from hband.spectra.batch import Label
 
 _OF_AN_EXPOSURE = ("rv", "resolving_power")
 _OF_A_STAR = (*PARAMETERS, *KNOWN, "rv")
-_SENTINELS = (99.99, 999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999)
 _UNNAMED = r"row \d+"
 _NAMES_SHOWN = 5
 
@@ -48,7 +48,7 @@ def label_values(table: pd.DataFrame) -> pd.DataFrame:
             if role == "rv" and unit and not unit.lower().startswith("km"):
                 raise HbandError(f"The labels give rv in {unit}; it must be in km/s.")
             numbers = as_numbers(table[header], "The labels")
-            values[role] = np.where(np.isin(np.abs(numbers), _SENTINELS), np.nan, numbers)
+            values[role] = without_marks(numbers, role)
     if not values.notna().any(axis=None):
         raise HbandError(
             "The labels hold no parameters: they need a column of teff, feh, logg, known_teff, "
