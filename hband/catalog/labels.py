@@ -48,7 +48,7 @@ def label_values(table: pd.DataFrame) -> pd.DataFrame:
             if role == "rv" and unit and not unit.lower().startswith("km"):
                 raise HbandError(f"The labels give rv in {unit}; it must be in km/s.")
             numbers = as_numbers(table[header], "The labels")
-            values[role] = without_marks(numbers, role)
+            values[role] = without_marks(numbers, "rv" if role == "rv" else "error")
     if not values.notna().any(axis=None):
         raise HbandError(
             "The labels hold no parameters: they need a column of teff, feh, logg, known_teff, "
