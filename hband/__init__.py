@@ -11,10 +11,12 @@ if TYPE_CHECKING:
     from hband.api import fit as fit
     from hband.api import load_fit as load_fit
     from hband.api import measure as measure
+    from hband.api import posterior as posterior
     from hband.catalog.read import read_catalog as read_catalog
     from hband.errors import HbandError as HbandError
     from hband.errors import HbandWarning as HbandWarning
     from hband.joint.fit import JointFit as JointFit
+    from hband.joint.star import Posterior as Posterior
     from hband.relations.fit import Fit as Fit
     from hband.samples import sample_catalog as sample_catalog
     from hband.spectra.read import read_spectra as read_spectra
@@ -22,10 +24,11 @@ if TYPE_CHECKING:
     from hband.spectra.spectrum import Spectrum as Spectrum
 
 _HOMES = {
-    **dict.fromkeys(("estimate", "fit", "load_fit", "measure"), "hband.api"),
+    **dict.fromkeys(("estimate", "fit", "load_fit", "measure", "posterior"), "hband.api"),
     **dict.fromkeys(("HbandError", "HbandWarning"), "hband.errors"),
     "Fit": "hband.relations.fit",
     "JointFit": "hband.joint.fit",
+    "Posterior": "hband.joint.star",
     "Spectrum": "hband.spectra.spectrum",
     "read_catalog": "hband.catalog.read",
     "read_spectra": "hband.spectra.read",

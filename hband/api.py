@@ -3,9 +3,9 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any, Literal, overload
+from typing import Any, Literal, TypeAlias, overload
 
 import pandas as pd
 
@@ -17,7 +17,7 @@ from hband.catalog.inputs import Inputs, LabelSource, Source, Tell, quiet, with_
 from hband.catalog.lines import line_named
 from hband.catalog.read import as_catalog
 from hband.catalog.select import Cuts, Range, roles_to_fit
-from hband.catalog.stars import Known, as_stars, roles_to_look_up, with_known
+from hband.catalog.stars import SPECTRUM, Known, Rows, as_stars, roles_to_look_up, with_known
 from hband.errors import HbandError, HbandWarning, reading
 from hband.inference.fitted import Problem
 from hband.inference.nuts import Sampler
@@ -26,14 +26,21 @@ from hband.inference.results import results_table
 from hband.io import fitfile
 from hband.io.answers import Answers
 from hband.io.files import File, PathLike
+from hband.joint.features import Features, extract, is_usable
 from hband.joint.fit import JointFit
+from hband.joint.lookup import answers as joint_answers
 from hband.joint.lookup import look_up
-from hband.joint.settings import Joint, joint_problem
+from hband.joint.others import stars_of
+from hband.joint.settings import MOST_STARS, Joint, joint_problem
+from hband.joint.star import Posterior
 from hband.relations.estimate import apply_relation
 from hband.relations.fit import Fit
 from hband.relations.settings import PAPER_EDGES, Relation, relation_problem
+from hband.spectra.batch import Target
+from hband.spectra.measurement import Measurement
 
 AnyFit = Fit | JointFit
+Catalog: TypeAlias = pd.DataFrame | Source | Iterable[Source]
 
 
 def measure(
@@ -84,11 +91,11 @@ def measure(
 
 
 @overload
-def fit(catalog: pd.DataFrame, *, joint: Literal[True], **options: Any) -> JointFit: ...
+def fit(catalog: Catalog, *, joint: Literal[True], **options: Any) -> JointFit: ...
 @overload
-def fit(catalog: pd.DataFrame, *, joint: Literal[False] = False, **options: Any) -> Fit: ...
+def fit(catalog: Catalog, *, joint: Literal[False] = False, **options: Any) -> Fit: ...
 def fit(  # type: ignore[misc]  # the overloads pass on exactly these options
-    catalog: pd.DataFrame,
+    catalog: Catalog,
     *,
     target: str | None = None,
     lines: Sequence[str] | str | None = None,
@@ -107,18 +114,23 @@ def fit(  # type: ignore[misc]  # the overloads pass on exactly these options
     tune: int = Sampler.tune,
     draws: int = Sampler.draws,
     seed: int = Sampler.seed,
+    labels: LabelSource | None = None,
+    bands: Recipe | File | PathLike | None = None,
     progress: Progress = silent,
+    tell: Tell = quiet,
+    **answers: Any,
 ) -> AnyFit:
     """Fit one of the paper's relations, or all lines together.
 
     Args:
         catalog: EWs in angstrom, with `teff` (K) or `feh` (dex). Every row is used unless cut.
+            Or spectra, with `labels`; a joint fit of those is a whole-spectrum calibration.
         target: "teff" (the default) or "feh".
         lines: One or two lines for a relation; any number for a joint fit (default: all).
         order: 1, 2 or 3; two lines take 1 or 2.
         by_metallicity: Fit the hierarchical model of Teff from one line.
         group_edges: The [Fe/H] values that part its groups (default: -0.3 and 0.3).
-        joint: Fit Teff and [Fe/H] together, and give a `JointFit`.
+        joint: Fit Teff, [Fe/H] and any log g together, and give a `JointFit`.
         teff_range: (lowest, highest) in K, ends included.
         feh_range: The same in dex.
         logg_range: The same in dex.
@@ -130,7 +142,11 @@ def fit(  # type: ignore[misc]  # the overloads pass on exactly these options
         tune: Tuning steps a chain. Raise this and `draws` if the fit does not converge.
         draws: Draws a chain.
         seed: Equal seeds give equal fits.
+        labels: A table of the stars' parameters, to join by file or by star.
+        bands: The band table over which the EWs were, or are to be, measured.
         progress: Called with the fraction done, 0 to 1.
+        tell: Called with each sentence that says how the input was read.
+        **answers: How to read the files, as for `read_catalog` and `measure`.
 
     Example:
         >>> co162 = hband.fit(hband.sample_catalog(), lines="CO162", feh_range=(-1, 0.6))
@@ -138,7 +154,17 @@ def fit(  # type: ignore[misc]  # the overloads pass on exactly these options
     cuts = Cuts(teff_range, feh_range, logg_range, sources, exclude)  # type: ignore[arg-type]
     sampler = Sampler(chains, tune, draws, seed)
     names = lines.split(",") if isinstance(lines, str) else list(lines or ())
-    catalog = as_catalog(catalog, roles_to_fit(target, names, joint, by_metallicity, cuts))
+    needed = roles_to_fit(target, names, joint, by_metallicity, cuts)
+    settled, declared = as_answers(answers), None if bands is None else read_bands(bands)
+    if isinstance(catalog, pd.DataFrame):
+        read = partial(as_catalog, catalog, needed, (), recipe=declared)
+        catalog = read(settled) if labels is None else with_labels(read, labels, settled, tell)
+    else:
+        more = _keep_spectrum if joint else Inputs.more
+        inputs = Inputs(
+            catalog, Recipe(), Answers(settled), labels, declared, [bands], more=more, needed=needed
+        )
+        catalog = inputs.collect(silent).checked(tell)
     chosen = tuple(line_named(name, catalog) for name in names)
     cuts.check(catalog)
     if joint:
@@ -154,7 +180,9 @@ def fit(  # type: ignore[misc]  # the overloads pass on exactly these options
         if sampler != Sampler(seed=seed):
             message = "A joint fit runs no chains: chains, tune and draws were not used."
             warnings.warn(message, HbandWarning, stacklevel=2)
-        return solve(joint_problem(catalog, Joint(chosen, cuts, seed)), progress)
+        problem: Problem[Any] = joint_problem(catalog, Joint(chosen, cuts, seed))
+        _tell_unused(problem, len(catalog), tell)
+        return solve(problem, progress)
     if order not in (1, 2, 3):
         raise HbandError(f"The order is 1, 2 or 3, not {order}.")
     edges = PAPER_EDGES if group_edges is None else tuple(group_edges)
@@ -165,7 +193,29 @@ def fit(  # type: ignore[misc]  # the overloads pass on exactly these options
     edges = edges if by_metallicity else ()
     relation = Relation(target or "teff", chosen, order, cuts, edges, likelihood, sampler=sampler)
     relation = replace(relation, priors=relation.priors_with(priors or {}))
-    return solve(relation_problem(catalog, relation), progress)
+    problem = relation_problem(catalog, relation)
+    _tell_unused(problem, len(catalog), tell)
+    return solve(problem, progress)
+
+
+def measured_whole(spectra: Iterable[Source]) -> pd.DataFrame:
+    """`measure`'s table, with each measured spectrum kept for a whole-spectrum fit."""
+    return (
+        Inputs(spectra, Recipe(), catalogs=False, more=_keep_spectrum)
+        .collect(silent)
+        .checked(quiet)
+    )
+
+
+def _keep_spectrum(target: Target, spectrum: Measurement) -> dict[str, Measurement]:
+    return {SPECTRUM: spectrum}
+
+
+def _tell_unused(problem: Problem[Any], rows: int, tell: Tell) -> None:
+    if isinstance(problem.settings, Joint) and len(problem.stars) == MOST_STARS < rows:
+        tell(f"A random {MOST_STARS:,} stars were used: more would not improve the calibration.")
+    elif unused := rows - len(problem.stars):
+        tell(f"{unused:,} of {rows:,} rows were not used: cut, or lacking a value.")
 
 
 def _refuse(reason: str, **given: object) -> None:
@@ -180,9 +230,14 @@ def solve(problem: Problem[Joint], progress: Progress = silent) -> JointFit: ...
 def solve(problem: Problem[Any], progress: Progress = silent) -> AnyFit:
     """Run a fit whose settings are checked and whose stars are selected."""
     if isinstance(problem.settings, Joint):
-        from hband.joint.calibrate import calibrate
+        from hband.joint.solve import Others, solve_joint
 
-        return calibrate(problem, samples.not_giants(), progress)
+        depths = None
+        if problem.spectra:
+            shipped = default_calibration()
+            assert shipped.basis and shipped.for_spectra
+            depths = shipped.basis.depths_of(stars_of(shipped.for_spectra.others))
+        return solve_joint(problem, Others(samples.not_giants(), depths), progress)
     from hband.relations.sample import sample_relation
 
     return sample_relation(problem, progress)
@@ -194,13 +249,14 @@ def estimate(
     *,
     teff: Known = None,
     feh: Known = None,
+    ews_only: bool = False,
     labels: LabelSource | None = None,
     bands: Recipe | File | PathLike | None = None,
     progress: Progress = silent,
     tell: Tell = quiet,
     **answers: Any,
 ) -> pd.DataFrame:
-    """Teff and [Fe/H], with 95% intervals and flags.
+    """Teff, [Fe/H] and log g, with 95% intervals and flags.
 
     Args:
         stars: A catalog, a spectrum, files or folders of either, or one star's EWs in angstrom.
@@ -208,6 +264,7 @@ def estimate(
         teff: Known for every star, in K, as a value or (value, error). It narrows [Fe/H].
             The column `known_teff` says the same star by star; a catalog's `teff` is not used.
         feh: The same for [Fe/H], in dex.
+        ews_only: Use only the EWs of spectra. By default a spectrum is used whole.
         labels: A table to join, by file or by star. It supplies each star's `known_teff`,
             `known_feh` and `cluster`, and each spectrum's `rv` and `resolving_power`.
         bands: The band table over which the EWs were, or are to be, measured.
@@ -221,35 +278,93 @@ def estimate(
     Example:
         >>> result = hband.estimate({"CO162": (3.1, 0.1), "Fe166": 1.2}, feh=(-0.5, 0.1))
     """
-    model = load_fit(fit) if isinstance(fit, str | os.PathLike) else fit or default_calibration()
-    table = read_input(
-        stars, model, labels=labels, bands=bands, progress=progress, tell=tell, **answers
-    )
+    model = _as_fit(fit)
+    options: dict[str, Any] = {"labels": labels, "bands": bands, "progress": progress, "tell": tell}
+    table = read_input(stars, model, ews_only=ews_only, pixels=False, **options, **answers)
     table = with_known(table, teff=teff, feh=feh)
     if isinstance(model, JointFit):
         return results_table(table, model, look_up, 256, progress)
     return results_table(table, model, apply_relation, 20_000, progress)
 
 
+def posterior(
+    star: pd.DataFrame | Mapping[str, Any] | Source,
+    fit: JointFit | PathLike | None = None,
+    *,
+    teff: Known = None,
+    feh: Known = None,
+    **options: Any,
+) -> Posterior:
+    """One star's whole posterior, to draw from or to plot.
+
+    Args:
+        star: A spectrum, its file, a catalog of one row, or EWs in angstrom by line.
+        fit: A joint fit or its file. The default is the shipped calibration.
+        teff: Known from elsewhere, in K, as a value or (value, error).
+        feh: The same for [Fe/H], in dex.
+        **options: As for `estimate`.
+
+    Example:
+        >>> draws = hband.posterior({"CO162": (3.1, 0.1), "Fe166": 1.2}).samples(1000)
+    """
+    model = _as_fit(fit)
+    if not isinstance(model, JointFit):
+        raise HbandError("A posterior needs a joint fit; a relation gives only `estimate`'s row.")
+    table = with_known(read_input(star, model, **options), teff=teff, feh=feh)
+    if len(table) != 1:
+        raise HbandError(f"A posterior is for one star, not {len(table):,}.")
+    rows = Rows(table, model.settings.lines, model.problem.recipe)
+    stars, spectra = rows.stars(slice(1))[0], rows.spectra(slice(1))
+    found = list(joint_answers(model, stars, spectra))
+    result = results_table(table, model, partial(look_up, found=found), 1, silent).iloc[0]
+    if not found:
+        raise HbandError(f"There is no posterior: {result['flags']}.")
+    features = spectra[0] if found[0].method == "spectrum" else None
+    return Posterior(result, model, found[0], stars.ews[0], features)
+
+
+def _as_fit(fit: AnyFit | PathLike | None) -> AnyFit:
+    return load_fit(fit) if isinstance(fit, str | os.PathLike) else fit or default_calibration()
+
+
+@dataclass(frozen=True)
+class WholeSpectra:
+    """The step of a batch that fits each spectrum's pixels. Only plots need those kept."""
+
+    fit: AnyFit
+    pixels: bool = True
+
+    def __call__(self, target: Target, spectrum: Measurement) -> dict[str, Features]:
+        if not (isinstance(self.fit, JointFit) and self.fit.basis and is_usable(spectrum)):
+            return {}
+        features = extract(spectrum, self.fit.basis)
+        return {SPECTRUM: features if self.pixels else replace(features, pixels=None)}
+
+
 def read_input(
     stars: Any,
     model: AnyFit,
     *,
+    ews_only: bool = False,
+    pixels: bool = True,
     labels: LabelSource | None = None,
     bands: Recipe | File | PathLike | None = None,
     progress: Progress = silent,
     tell: Tell = quiet,
     **answers: Any,
 ) -> pd.DataFrame:
-    """Anything that `estimate` takes, as a table of the EWs that `model` needs."""
+    """Anything that `estimate` takes, as a table of what `model` needs."""
     settled, declared = as_answers(answers), None if bands is None else read_bands(bands)
     by_metallicity = isinstance(model, Fit) and bool(model.settings.group_edges)
     needed = roles_to_look_up(model.settings.lines, by_metallicity)
     if isinstance(stars, pd.DataFrame | Mapping):
         read = partial(as_stars, stars, model.settings.lines, declared=declared, needed=needed)
-        return read(settled) if labels is None else with_labels(read, labels, settled, tell)
-    recipe = model.problem.recipe
-    inputs = Inputs(stars, recipe, Answers(settled), labels, declared, [bands], needed=needed)
+        table = read(settled) if labels is None else with_labels(read, labels, settled, tell)
+        return table.drop(columns=SPECTRUM, errors="ignore") if ews_only else table
+    recipe, more = model.problem.recipe, Inputs.more if ews_only else WholeSpectra(model, pixels)
+    inputs = Inputs(
+        stars, recipe, Answers(settled), labels, declared, [bands], more=more, needed=needed
+    )
     return inputs.collect(progress).checked(tell)
 
 

@@ -33,7 +33,7 @@ def sample_catalog() -> pd.DataFrame:
 
 
 def not_giants() -> pd.DataFrame:
-    """Real dwarfs, carbon stars and warm stars."""
+    """Real dwarfs, supergiants, Miras, carbon stars and warm stars."""
     return _catalog(OTHERS).copy()
 
 

@@ -1,7 +1,6 @@
 """Rebuild the sample data: `python sample_data/rebuild.py [FOLDER]`.
 
-FOLDER holds irtf/, apogee/, sky/, irtf_labels.csv and apogee_labels.csv (see README.md here).
-Without it, only the fits are remade, from giants.csv.
+FOLDER holds the libraries (see README.md here). Without it, only the relations are remade.
 """
 
 import sys
@@ -19,11 +18,15 @@ from hband.bands import BANDS
 from hband.catalog.lines import lines_in
 from hband.dashboard.lessons import simulations as lessons
 from hband.inference.fitted import Problem
+from hband.inference.progress import silent
+from hband.joint.settings import Joint, joint_problem
+from hband.joint.solve import solve_joint
 from hband.relations import paper
 from hband.relations.settings import Relation, relation_problem
 from hband.spectra import sky, velocity
 from hband.spectra.measurement import MeasureSettings, measure_spectrum
 from hband.spectra.pixels import FWHM_PER_SIGMA
+from hband.validation.library import CALIBRATORS, others_among, read_library
 
 CREDITS = {
     "IRTF": "Rayner, Cushing & Vacca 2009",
@@ -125,9 +128,6 @@ def write_catalogs(irtf: pd.DataFrame, apogee: pd.DataFrame) -> None:
     labels = ["teff", "teff_err", "feh", "feh_err", "logg", "label_quality", "label_source"]
     columns = ["star", "source", "cluster", *labels, *MEASURED, "credit"]
     giants[columns].to_csv(samples.CATALOG, index=False)
-    others = irtf["lum_class"].isin(["dwarf", "carbon/S"]) | (irtf["teff"] > 5500)
-    columns = ["star", "sptype", "lum_class", "teff", *MEASURED, "credit"]
-    irtf[others].assign(credit=CREDITS["IRTF"])[columns].to_csv(samples.OTHERS, index=False)
 
 
 def ready_made_relations(catalog: pd.DataFrame) -> list[Relation]:
@@ -158,7 +158,18 @@ def write_fits(catalog: pd.DataFrame) -> None:
         stale.discard(path)
     for path in stale:
         path.unlink()
-    hband.fit(catalog, joint=True).save(samples.JOINT)
+
+
+def write_joint(folder: Path) -> None:
+    """The default look-up, for EWs and whole spectra; and the EWs of the stars that are no giants."""
+    library = read_library(folder)
+    others = others_among(library)
+    stars = others.ews.assign(credit=others.ews["source"].map(CREDITS))
+    stars[["star", "sptype", "kind", "teff", *MEASURED, "credit"]].to_csv(
+        samples.OTHERS, index=False
+    )
+    problem = joint_problem(library[library["kind"].isin(CALIBRATORS)], Joint())
+    solve_joint(problem, others, silent).save(samples.JOINT)
 
 
 if __name__ == "__main__":
@@ -169,4 +180,5 @@ if __name__ == "__main__":
         write_templates(spectra, cluster_giants)
         write_examples(spectra, cluster_giants)
         write_catalogs(measured(spectra, "irtf"), cluster_giants)
+        write_joint(spectra)
     write_fits(hband.read_catalog(samples.CATALOG))

@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from hband.joint.invert import invert
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import spatial, stats
@@ -16,7 +17,6 @@ from hband.api import default_calibration
 from hband.bands import BANDS
 from hband.catalog.stars import Rows
 from hband.inference.results import RESULTS
-from hband.joint.invert import invert
 from hband.joint.star import detail, error_budget
 from hband.present.figures.lookup import posterior_map
 

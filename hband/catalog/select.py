@@ -84,7 +84,14 @@ def roles_to_fit(
     """The columns that a fit uses."""
     targets = ["teff", "feh"] if joint or by_metallicity else [target or "teff"]
     sources = ["source"] if joint or cuts.sources else []
-    return [*targets, *(lines or [EVERY_LINE]), *cuts.ranges, "cluster", *sources]
+    return [
+        *targets,
+        *(lines or [EVERY_LINE]),
+        *cuts.ranges,
+        "cluster",
+        *sources,
+        *["logg"] * joint,
+    ]
 
 
 def column(catalog: pd.DataFrame, name: str) -> pd.Series:

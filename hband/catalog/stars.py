@@ -17,7 +17,10 @@ from hband.catalog.select import LABELS
 from hband.catalog.values import check_plausible, impossible
 from hband.errors import HbandError
 
-UNSTATED_ERROR = {"teff": 100.0, "feh": 0.1}  # K, dex: of a known value that comes without one
+# Of a known value that comes without an error: K, dex, dex.
+UNSTATED_ERROR = {"teff": 100.0, "feh": 0.1, "logg": 0.2}
+# The column in which a table of measured spectra carries more of each than its EWs.
+SPECTRUM = "whole_spectrum"
 _NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
 Known = float | tuple[float, float] | None
 Remarks = list[tuple[np.ndarray, str]]  # which rows, and what to say of them
@@ -29,7 +32,7 @@ class Stars:
 
     ews: np.ndarray  # (stars, lines), NaN where missing
     covariance: np.ndarray  # (stars, lines, lines)
-    known: np.ndarray  # (stars, 2): Teff and [Fe/H] that the user states, or NaN
+    known: np.ndarray  # (stars, 3): Teff, [Fe/H] and log g that the user states, or NaN
     known_error: np.ndarray
 
 
@@ -74,7 +77,7 @@ def as_stars(
 
 def roles_to_look_up(lines: Sequence[str], by_metallicity: bool) -> list[str]:
     """The columns that a look-up uses. Only a fit by metallicity takes the catalog's [Fe/H]."""
-    return [*lines, *KNOWN, *(["feh"] if by_metallicity else [])]
+    return [*lines, *KNOWN, "known_logg", *(["feh"] if by_metallicity else [])]
 
 
 def with_known(table: pd.DataFrame, **stated: Known) -> pd.DataFrame:
@@ -99,15 +102,25 @@ class Rows:
         self._errors = EwErrors(table, lines, recipe)
         self._refusals: Remarks = []
         present = [line for line in lines if line in table]
-        if not present:
+        self._spectra = table[SPECTRUM].to_numpy() if SPECTRUM in table else np.empty(0, object)
+        whole = pd.notna(self._spectra).any()
+        if not present and not whole:
             raise HbandError(f"The fit needs one of {', '.join(lines)}, which the input lacks.")
         self.absent = [line for line in lines if line not in present]
         for text, own in recipes_in(table).items():
             if difference := own.difference(recipe, present):
                 reason = f"EWs measured otherwise than the fit's: {difference}"
                 self._refusals.append(((table["ew_recipe"] == text).to_numpy(), reason))
-        if self._refusals and np.any([rows for rows, _ in self._refusals], axis=0).all():
+        if (
+            not whole
+            and self._refusals
+            and np.any([rows for rows, _ in self._refusals], axis=0).all()
+        ):
             raise HbandError(f"These are {self._refusals[0][1]}.")
+
+    def spectra(self, block: slice) -> list[Any]:
+        """Each row's whole spectrum, or None; no entries for a table without any."""
+        return [None if pd.isna(x) else x for x in self._spectra[block]]
 
     def take(self, block: slice, names: list[str]) -> np.ndarray:
         return np.column_stack([self._columns[name][block] for name in names])

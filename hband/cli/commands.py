@@ -16,7 +16,7 @@ from hband.catalog.answers import ON_SPECTRA, ON_TABLES, warn_unused
 from hband.catalog.band_table import read_bands
 from hband.catalog.lines import lines_in
 from hband.catalog.read import read_file
-from hband.catalog.select import Cuts, roles_to_fit
+from hband.catalog.select import Cuts
 from hband.catalog.stars import parse_value
 from hband.cli.terminal import check_fit_output, check_output, emit, progress_bar, show, tell
 from hband.errors import HbandError
@@ -24,7 +24,6 @@ from hband.inference.results import RESULTS
 from hband.io.files import File
 from hband.io.output import write_atomically
 from hband.io.tables.write import format_for
-from hband.joint.settings import MOST_STARS
 from hband.present.relations import results_text
 from hband.relations.fit import Fit
 
@@ -54,8 +53,8 @@ def _bands(options: Namespace) -> Recipe | None:
     return read_bands(options.bands) if options.bands else None
 
 
-def _catalog(options: Namespace, path: str, needed: list[str] | None = None) -> pd.DataFrame:
-    reading = read_file(path, _answers(options), _bands(options), needed=needed)
+def _catalog(options: Namespace, path: str) -> pd.DataFrame:
+    reading = read_file(path, _answers(options), _bands(options))
     tell(reading.account)
     return reading.catalog
 
@@ -95,32 +94,26 @@ def fit(options: Namespace) -> None:
         raise HbandError(
             "Give --target and --lines, as in --target teff --lines CO162, or --joint."
         )
-    check_fit_output(options.output, [options.catalog, options.bands])
+    check_fit_output(options.output, [*options.paths, options.bands, options.labels])
     priors = _assignments(options.prior, "--prior")
-    cuts = Cuts(options.teff_range, options.feh_range, options.logg_range, options.source)
-    lines = options.lines.split(",") if isinstance(options.lines, str) else options.lines or []
-    needed = roles_to_fit(options.target, lines, options.joint, options.by_metallicity, cuts)
-    catalog = _catalog(options, options.catalog, needed)
+    answers: dict[str, Any] = _answers(options) | _sampler(options)
     with progress_bar("Fitting") as progress:
         result = api.fit(
-            catalog,
+            options.paths,
+            tell=tell,
             target=options.target,
             sources=options.source,
             priors={name: parse_value(text, name)[0] for name, text in priors.items()},
             progress=progress,
-            **_sampler(options),
+            **answers,
             **{
                 name: getattr(options, name)
                 for name in (
                     *("lines", "order", "by_metallicity", "group_edges", "joint", "likelihood"),
-                    *("teff_range", "feh_range", "logg_range", "exclude"),
+                    *("teff_range", "feh_range", "logg_range", "exclude", "labels", "bands"),
                 )
             },
         )
-    if options.joint and len(result.stars) == MOST_STARS < len(catalog):
-        tell(f"A random {MOST_STARS:,} stars were used: more would not improve the calibration.")
-    elif unused := len(catalog) - len(result.stars):
-        tell(f"{unused:,} of {len(catalog):,} rows were not used: cut, or lacking a value.")
     if options.output:
         result.save(options.output)
     if not result.converged:
@@ -167,6 +160,7 @@ def estimate(options: Namespace) -> None:
         table = api.estimate(
             options.paths or typed,
             model,
+            ews_only=options.ews_only,
             labels=options.labels,
             bands=options.bands,
             progress=progress,
@@ -175,7 +169,7 @@ def estimate(options: Namespace) -> None:
         )
     if len(table) > 1:
         tell(f"{len(table):,} stars; {(table['flags'] != '').sum():,} flagged.")
-    emit(table, options.output, ["star", *RESULTS, "flags", "notes"])
+    emit(table, options.output, ["star", *RESULTS, "logg", "p_giant", "flags", "notes"])
 
 
 def report(options: Namespace) -> None:

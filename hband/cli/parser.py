@@ -50,7 +50,6 @@ def _spectrum_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _fit_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("catalog")
     add = parser.add_argument_group("choosing stars").add_argument
     for name in ("teff", "feh", "logg"):
         add(f"--{name}-range", nargs=2, type=float, metavar=("LO", "HI"))
@@ -87,20 +86,24 @@ def parser() -> argparse.ArgumentParser:
     _spectrum_options(measure)
     _catalog_options(measure)
 
-    fit = command("fit", "Fit a relation, or the joint calibration, to a catalog.")
+    fit = command("fit", "Fit a relation, or the joint calibration, to a catalog or to spectra.")
+    fit.add_argument("paths", nargs="+", metavar="PATH", help="a catalog, or spectra with --labels")
+    fit.add_argument("--labels", metavar="TABLE", help="parameters to join, by file or star")
     fit.add_argument("--target", choices=("teff", "feh"))
     fit.add_argument("--lines", metavar="L1[,L2]")
     fit.add_argument("--order", type=int, choices=(1, 2, 3), default=1)
     fit.add_argument("--by-metallicity", action="store_true", help="the hierarchical model")
-    fit.add_argument("--joint", action="store_true", help="Teff and [Fe/H] from all lines")
+    fit.add_argument("--joint", action="store_true", help="all parameters together")
     fit.add_argument("--prior", action="append", default=[], metavar="NAME=VALUE")
     fit.add_argument("-o", "--output", metavar="FIT.nc")
     fit.add_argument("--json", action="store_true", help="print the results as JSON")
     _fit_options(fit)
+    _spectrum_options(fit)
 
-    estimate = command("estimate", "Teff and [Fe/H] from catalogs, spectra or typed EWs.")
+    estimate = command("estimate", "Teff, [Fe/H] and log g from catalogs, spectra or typed EWs.")
     estimate.add_argument("paths", nargs="*", metavar="PATH")
     estimate.add_argument("--ew", action="append", default=[], metavar="LINE=EW[+-ERROR]")
+    estimate.add_argument("--ews-only", action="store_true", help="use only the EWs of spectra")
     estimate.add_argument("--labels", metavar="TABLE", help="known values, by file or star")
     estimate.add_argument("--fit", metavar="FIT.nc", help="default: the shipped joint calibration")
     estimate.add_argument("--teff", metavar="K[+-ERROR]", help="if known; it narrows [Fe/H]")
@@ -110,6 +113,7 @@ def parser() -> argparse.ArgumentParser:
     _catalog_options(estimate)
 
     report = command("report", "The paper's whole analysis of a catalog, as offline HTML.")
+    report.add_argument("catalog")
     report.add_argument("-o", "--output", required=True, metavar="FOLDER")
     report.add_argument(
         "--overlay",

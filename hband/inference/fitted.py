@@ -17,6 +17,7 @@ from hband.inference.posterior import Diagnostics, hdi
 from hband.io import fitfile
 from hband.io.files import PathLike
 from hband.io.output import write_atomically
+from hband.spectra.measurement import Measurement
 
 if TYPE_CHECKING:
     import xarray
@@ -51,6 +52,7 @@ class Problem(Generic[Settings]):
     stars: pd.DataFrame
     recipe: Recipe
     saved_model_version: int | None = None  # of a fit that was loaded from a file
+    spectra: tuple[Measurement, ...] = ()  # of the stars, for a whole-spectrum fit; never saved
 
     @property
     def model_version(self) -> int:

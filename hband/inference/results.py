@@ -3,20 +3,47 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from hband.catalog.stars import UNSTATED_ERROR, Remarks, Rows
+from hband.catalog.stars import SPECTRUM, UNSTATED_ERROR, Remarks, Rows
 from hband.inference.fitted import Fitted
 from hband.inference.progress import Progress
 from hband.io import limits
 
 RESULTS = ["teff", "teff_lo", "teff_hi", "feh", "feh_lo", "feh_hi"]
+# These follow `flags` and `notes` in the table.
+FURTHER = [
+    "teff_err",
+    "feh_err",
+    "teff_feh_corr",
+    "logg",
+    "logg_lo",
+    "logg_hi",
+    "logg_err",
+    "p_giant",
+]
+_IN_KELVIN = ("teff", "teff_lo", "teff_hi", "teff_err")
 F = TypeVar("F", bound=Fitted[Any])
-Block = tuple[np.ndarray, Remarks, Remarks]  # (stars, RESULTS), flags, notes
+
+
+@dataclass(frozen=True)
+class Block:
+    """The results for a block of stars."""
+
+    values: dict[str, np.ndarray]  # by column
+    method: np.ndarray
+    flags: Remarks
+    notes: Remarks
+
+    @classmethod
+    def blank(cls, count: int) -> "Block":
+        values = {name: np.full(count, np.nan) for name in (*RESULTS, *FURTHER)}
+        return cls(values, np.full(count, "", dtype=object), [], [])
 
 
 def results_table(
@@ -29,15 +56,17 @@ def results_table(
     """The results of `solve` on blocks of `size` stars, then the table's own columns."""
     limits.refuse_beyond(limits.TABLE_ROWS, len(table), "The table", "rows")
     rows = Rows(table, fit.settings.lines, fit.problem.recipe)
-    values = np.full((len(table), len(RESULTS)), np.nan)
+    whole = Block.blank(len(table))
     flags, notes = np.full(len(table), "", dtype=object), np.full(len(table), "", dtype=object)
 
     def work(start: int) -> int:
         block = slice(start, start + size)
-        values[block], flagged, noted = solve(fit, rows, block)
-        count = len(values[block])
-        flagged.append((np.full(count, not fit.converged), fit.diagnostics.warning))
-        flags[block], notes[block] = joined(flagged, count), joined(noted, count)
+        part = solve(fit, rows, block)
+        for name, values in part.values.items():
+            whole.values[name][block] = values.round(1 if name in _IN_KELVIN else 3)
+        count, whole.method[block] = part.method.size, part.method
+        part.flags.append((np.full(count, not fit.converged), fit.diagnostics.warning))
+        flags[block], notes[block] = joined(part.flags, count), joined(part.notes, count)
         return start + count
 
     starts = range(0, len(table), size)
@@ -51,7 +80,7 @@ def results_table(
                     progress(done / len(table))
         finally:
             pool.shutdown(cancel_futures=True)
-    return _assemble(table, values, flags, notes)
+    return _assemble(table.drop(columns=SPECTRUM, errors="ignore"), whole, flags, notes)
 
 
 def joined(remarks: Remarks, count: int) -> np.ndarray:
@@ -66,14 +95,18 @@ def joined(remarks: Remarks, count: int) -> np.ndarray:
 
 
 def _assemble(
-    table: pd.DataFrame, values: np.ndarray, flags: np.ndarray, notes: np.ndarray
+    table: pd.DataFrame, whole: Block, flags: np.ndarray, notes: np.ndarray
 ) -> pd.DataFrame:
-    rounded = np.column_stack([values[:, :3].round(1), values[:, 3:].round(3)])
-    result = pd.DataFrame(rounded, table.index, RESULTS)
+    texts = {"flags": flags, "notes": notes, "method": whole.method}
+    columns = whole.values | {name: pd.array(text, dtype="str") for name, text in texts.items()}
+    order = [*RESULTS, "flags", "notes", *FURTHER, "method"]
+    result = pd.DataFrame({name: columns[name] for name in order}, table.index, copy=False)
     result.insert(0, "star", table["star"])
-    result["flags"], result["notes"] = (pd.array(text, dtype="str") for text in (flags, notes))
     if "ew_flags" in table:
-        earlier = table["ew_flags"].astype("str").fillna("")
+        # What is wrong with the EWs does not touch an answer from the whole spectrum.
+        earlier = (
+            table["ew_flags"].astype("str").fillna("").mask(result["method"] == "spectrum", "")
+        )
         result["flags"] = (earlier + "; " + result["flags"]).str.strip("; ")
     renames = {}
     for name in table.columns.intersection(result.columns):

@@ -15,7 +15,7 @@ from hband.bands import Band, Recipe
 from hband.errors import HbandError, reading
 from hband.io.files import File, check_unpacked
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _LIBRARIES = ("hband", "pymc", "nutpie", "arviz-stats", "numpy", "scipy", "pandas")
 _STARS = "constant_data"
 # Each group's leading dimensions. A fit may leave a group empty.
@@ -34,6 +34,7 @@ class Contents:
     recipe: Recipe
     stars: pd.DataFrame
     groups: dict[str, dict[str, np.ndarray]]
+    version: int = FORMAT_VERSION  # of the format that it was read from
 
 
 def encode(
@@ -102,6 +103,7 @@ def decode(file: File) -> Contents:
             Recipe(bands, recipe["resolving_power"]),
             pd.DataFrame(_variables(file.name, source, _STARS)),
             groups,
+            version,
         )
 
 

@@ -1,106 +1,137 @@
-"""Fit the joint model, and boil it down to what a look-up needs.
+"""Fit the joint model, and lay it out on points drawn from the prior."""
 
-The scatter, the shared shapes and the missing labels are set at the posterior's peak. Given
-those, the surfaces are linear in their coefficients, whose posterior is then normal and is
-drawn from directly.
-"""
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
+from scipy.special import ndtri
 from threadpoolctl import threadpool_limits
 
 from hband.errors import quietly
 from hband.inference.compiled import without_c
-from hband.inference.fitted import Problem
 from hband.inference.progress import Progress
-from hband.joint.direct import Direct
-from hband.joint.fit import JointFit
-from hband.joint.grid import Grid
-from hband.joint.impostors import Impostors
-from hband.joint.inputs import Inputs
-from hband.joint.invert import Stars, invert
-from hband.joint.optimise import coefficient_draws, find_mode
-from hband.joint.settings import Joint
+from hband.joint import priors
+from hband.joint.calibration import Calibration
+from hband.joint.calibrators import Calibrators, with_rough_teff
+from hband.joint.fit import Optimum
+from hband.joint.optimise import Mode, Point, find_mode
+from hband.joint.others import other_stars
+from hband.joint.population import Population
+from hband.joint.surfaces import Surfaces, ridge
 
-_NODES = (46, 28)
-_MARGIN = np.array([350.0, 0.3])  # K and dex beyond the calibrators
-_BANDWIDTH = np.array([100.0, 0.15])  # of the prior about each calibrator
-# This share of the prior is spread three times wider, so that thin regions stay possible.
-_WIDE_SHARE = 0.08
-# K and dex. Labels without errors are of mixed origin, and a fit absorbs much of their scatter.
-_ROUGH_LABELS = np.array([130.0, 0.2])
-# Of stated label errors; in full they make intervals too wide on held-out stars.
-_STATED_SHARE = 0.7
-_NEIGHBOURHOOD = np.array([250.0])  # K
+_DRAWS = 300
+_NEAR = np.array([100.0, 0.15])  # K, dex: the unit of `Calibration.remoteness`
 
 
-def calibrate(problem: Problem[Joint], others: pd.DataFrame, progress: Progress) -> JointFit:
-    """`others` are the EWs of stars that are not cool giants."""
-    progress(0.0)
-    data, random = Inputs.of(problem), np.random.default_rng(problem.settings.seed)
-    axes = map(np.linspace, data.labels.min(0) - _MARGIN, data.labels.max(0) + _MARGIN, _NODES)
-    nodes = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 2)
+@dataclass(frozen=True)
+class Calibrated:
+    calibration: Calibration
+    draws: Point  # of the surfaces, from the normal approximation
+    optimum: Optimum
+
+
+def calibrate(
+    data: Calibrators, others: np.ndarray, prior: priors.Priors, seed: int, progress: Progress
+) -> Calibrated:
+    """`others` are the features of stars that are not cool giants."""
+    surfaces, random = Surfaces(data, prior.growth_power), np.random.default_rng(seed)
     with threadpool_limits(1), quietly(), without_c():
-        peak, optimum = find_mode(data, nodes, random, progress)
-        kept = peak["node_terms"].shape[-1]  # a new star is in none of the calibrators' clusters
-        draws = coefficient_draws(peak, random)[:, :kept]
+        mode = find_mode(data, surfaces, prior, progress)
+    steps = mode.surface_steps(_DRAWS, random)
+    draws = {x: (mode.point[x] + steps[x]).astype("f4") for x in ("shapes", "coefficients")}
+    calibration = lay_out(data, surfaces, prior, mode, steps, others, random)
+    return Calibrated(calibration, draws, mode.optimum)
 
-    narrow, wide = (_kernels(nodes, peak["labels"], k * _BANDWIDTH) for k in (1, 3))
-    each = (1 - _WIDE_SHARE) * narrow + _WIDE_SHARE * wide / 9
-    # A cluster of a hundred stars says little more about where giants lie than one of ten.
-    each /= np.sqrt(np.maximum(data.cluster @ data.cluster.sum(axis=0), 1))
-    of_source = each @ np.eye(len(data.source_names))[data.source]
-    prior = of_source.sum(axis=1, keepdims=True)
+
+def lay_out(
+    data: Calibrators,
+    surfaces: Surfaces,
+    prior: priors.Priors,
+    mode: Mode,
+    steps: Point,
+    others: np.ndarray,
+    random: np.random.Generator,
+) -> Calibration:
+    """The model for a new star, which shares no offset with any calibrator."""
+    points, parent = prior_points(data, prior, random)
+    sources = [*range(data.real_sources), *[0] * bool(prior.disturbed_share)]
+    shapes, coefficients = mode.point["shapes"], mode.point["coefficients"]
+    *floors, shared_growth = mode.point["matrices"]
+    strength = surfaces.strength(points)
+    means, floor, growth = [], [], []
+    for source, own_floor in zip(sources, floors, strict=True):
+        terms = surfaces.terms(points, source)
+        means.append(terms.mean(shapes, coefficients))
+        # The surfaces' own error, to first order, among the weak-lined and the strong-lined points.
+        errors = []
+        for rows in (strength <= np.median(strength), strength >= np.quantile(strength, 0.7)):
+            some = surfaces.terms(points[rows][:100], source)
+            moved = some.shared(steps["shapes"]) @ coefficients[: len(priors.FADING)]
+            moved += np.hstack([some.shared(shapes), some.linear]) @ steps["coefficients"]
+            errors.append(np.atleast_2d(np.cov(moved.reshape(-1, moved.shape[-1]).T)))
+        floor.append(own_floor + prior.cluster_share * floors[0] + errors[0])
+        growth.append(shared_growth + errors[1] / strength[rows].mean())
+
     # Any source's way of reducing spectra can turn up anywhere, if less often than among its own.
-    of_source = 0.75 * of_source + 0.25 * prior / of_source.shape[1]
-    share = peak["disturbed_share"]
-    priors = np.hstack([(1 - share) * of_source, share * prior]).T
-    used = prior[:, 0] > 2e-5 * prior.max()
-    label_error = data.label_error * peak["label_rescale"][data.source]
-    label_error = np.where(
-        data.error_stated, _STATED_SHARE * label_error, np.maximum(label_error, _ROUGH_LABELS)
+    member = data.source[parent] == np.arange(data.real_sources)[:, None]
+    member = np.where(data.real[parent], member, 1 / data.real_sources)
+    share = (1 - priors.OTHER_SOURCE_SHARE) * member + priors.OTHER_SOURCE_SHARE / len(member)
+    share = np.vstack(
+        [(1 - prior.disturbed_share) * share, np.full(parent.size, prior.disturbed_share)]
     )
-    members = np.vstack([np.eye(of_source.shape[1], dtype=bool)[data.source].T, data.source >= 0])
-    typical = np.array([np.median(label_error[rows], axis=0) for rows in members])
-    calibration = {
-        "nodes": nodes[used],
-        "prior": priors[:, used] / priors[:, used].sum(),
-        "nearest": np.sqrt(-2 * np.log(np.maximum(narrow.max(axis=1), 1e-300)))[used],
-        "terms": peak["node_terms"][:, used].astype(np.float32),
-        "strength": peak["node_strength"][used],
-        "floor": peak["floor"],
-        "growth": peak["growth"],
-        "nu": peak["nu"].reshape(1),
-        "label_error": np.repeat(typical[:, None], used.sum(), axis=1),
-        "labels": peak["labels"],
-    }
-    draws = draws.astype(np.float32).astype(float)
-    rows = data.label_spread[:, 0] == 0
-    teff, unknown = data.labels[rows, 0], np.full((rows.sum(), 2), np.nan)
-    own = Stars(
-        np.where(data.measured, data.ews, np.nan)[rows], data.ew_covariance[rows], unknown, unknown
+    giants = Population(
+        prior=share[: len(sources)] / parent.size,
+        means=np.array(means, np.float32),
+        strength=strength / strength.max(),
+        floor=np.array(floor),
+        growth=np.array(growth) * strength.max(),
+        nu=np.array([priors.NU]),
     )
-    found = invert(Grid.of(calibration, draws), own, None)
-    errors = calibration["label_error"][..., 0]
-    errors[:] = _widened(errors, nodes[used, 0], found.summary[:, 0, 0], teff, members[:, rows])
-    calibration |= vars(Direct.fitted(found.best.restored, data.measured, teff))
-    calibration |= vars(Impostors.of(others, problem.recipe))
-    return JointFit(problem, {"coefficients": draws[None]}, {}, optimum, calibration=calibration)
+    scaled = data.label_error * np.exp(mode.point["label_scale"][data.source])
+    zero_point = [priors.LABELS[name].zero_point for name in data.names]
+    label_error = []
+    for source in sources:
+        known = np.ma.masked_array(scaled, data.missing | (data.source != source)[:, None])
+        typical = np.ma.median(known, axis=0).filled(np.median(scaled, axis=0))
+        label_error.append(with_rough_teff(np.hypot(typical, zero_point), points))
+    apart = (points[:, None, :2] - data.labels[:, :2]) / _NEAR
+    return Calibration(
+        data.names,
+        giants,
+        other_stars(others, np.mean(floor[: data.real_sources], axis=0)),
+        points,
+        np.array(label_error, np.float32),
+        np.sqrt((apart**2).sum(axis=-1).min(axis=1)),
+    )
 
 
-def _widened(
-    errors: np.ndarray, at: np.ndarray, found: np.ndarray, teff: np.ndarray, members: np.ndarray
-) -> np.ndarray:
-    """Teff's label errors, (classes, nodes), raised where cool calibrators miss by more.
+def prior_points(
+    data: Calibrators, prior: priors.Priors, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Quasi-random draws from a kernel density of the calibrators, and the star behind each.
 
-    The labels of M giants are far rougher than those of K giants from the same source.
+    Labels after Teff and [Fe/H] follow their trend with those two, as log g follows the giant branch.
     """
-    near = _kernels(at[:, None], found[:, None], _NEIGHBOURHOOD)
-    local = (members * (found - teff) ** 2) @ near.T / (members @ near.T + 1e-9)
-    overall = (members * (found - teff) ** 2).sum(axis=1) / (members.sum(axis=1) + 1e-9)
-    excess = (local - overall[:, None]).clip(0) * (at < np.median(teff))
-    return np.asarray(np.sqrt(errors**2 + excess))
+    from scipy.stats import qmc
+
+    count = len(data.names)
+    weight = np.maximum(data.cluster @ data.cluster.sum(axis=0), 1) ** -prior.cluster_power
+    weight = np.where(data.real, weight, priors.MODEL_WEIGHT * weight[data.real].mean())
+    uniform = qmc.Sobol(count + 2, rng=random).random(prior.points)
+    parent = np.searchsorted(weight.cumsum() / weight.sum(), uniform[:, 0]).clip(0, weight.size - 1)
+    own = [priors.LABELS[name] for name in data.names]
+    width = np.hypot([x.bandwidth for x in own], data.missing * [x.missing_spread for x in own])
+    wide = np.where(uniform[:, -1:] < priors.WIDE_SHARE, priors.WIDE_FACTOR, 1)
+    points = data.labels[parent] + wide * width[parent] * ndtri(uniform[:, 1:-1])
+    for label in range(2, count):
+        rows = data.real & ~data.missing[:, label]
+        trend = ridge(_branch(data.labels[rows]), data.labels[rows, label], 1e-3)
+        # A star without the label starts on the trend.
+        start = _branch(data.labels[parent]) @ trend
+        start = np.where(data.missing[parent, label], data.labels[parent, label], start)
+        points[:, label] += _branch(points) @ trend - start
+    return points, parent
 
 
-def _kernels(nodes: np.ndarray, labels: np.ndarray, width: np.ndarray) -> np.ndarray:
-    return np.asarray(np.exp(-0.5 * (((nodes[:, None] - labels) / width) ** 2).sum(axis=-1)))
+def _branch(labels: np.ndarray) -> np.ndarray:
+    teff, feh = (labels[:, 0] - 4300) / 1000, labels[:, 1]
+    return np.column_stack([np.ones(len(labels)), teff, np.abs(teff), feh, teff * feh])

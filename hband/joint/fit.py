@@ -1,24 +1,26 @@
 """A fitted joint calibration."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from hband.inference.fitted import Fitted
-from hband.joint.direct import Direct
-from hband.joint.grid import Grid
-from hband.joint.impostors import Impostors
+from hband.io import fitfile
+from hband.joint import basis, calibration, format1
+from hband.joint.basis import Basis
+from hband.joint.calibration import Calibration
 from hband.joint.settings import Joint
 
 _LEVEL = 1.0  # rise of the log posterior over the last iterations
+_DRAW_AXES = {"shapes": ("smooth_term", "surface"), "coefficients": ("term", "feature")}
 
 
 @dataclass(frozen=True)
 class Optimum:
-    """How the climb to the posterior's peak ended. There are no chains to compare."""
+    """How the search for the posterior's mode ended. There are no chains to compare."""
 
     iterations: int
     log_posterior: float
@@ -32,67 +34,76 @@ class Optimum:
 
 
 class JointFit(Fitted[Joint]):
-    """`posterior` has draws of the surfaces' coefficients; `calibration` has all else."""
+    """A calibration of all parameters together, from `hband.fit(..., joint=True)`.
+
+    It looks up EWs and, if it was made from spectra, whole spectra too.
+
+    Example:
+        >>> slopes = hband.load_fit("sample_data/joint.nc").summary()["per_100_K"]  # angstrom
+    """
 
     kind = "joint"
     settings_type = Joint
     diagnostics_type = Optimum
 
+    @classmethod
+    def from_contents(cls, contents: fitfile.Contents) -> Self:
+        if contents.version == 1:
+            draws = contents.groups["posterior"]["coefficients"][0]
+            migrated = format1.calibration(contents.groups["calibration"], draws)
+            contents = replace(
+                contents, groups=contents.groups | {"calibration": migrated.arrays()}
+            )
+        return super().from_contents(contents)
+
     def axes(self) -> tuple[dict[str, tuple[str, ...]], dict[str, list[Any]]]:
-        dims = {
-            "coefficients": ("term", "line"),
-            "nodes": ("node", "parameter"),
-            "prior": ("class", "node"),
-            "nearest": ("node",),
-            "terms": ("class", "node", "term"),
-            "strength": ("node",),
-            "floor": ("class", "line", "other_line"),
-            "growth": ("class", "line", "other_line"),
-            "nu": ("one",),
-            "label_error": ("class", "node", "parameter"),
-            "labels": ("row", "parameter"),
-            "direct_line_weights": ("line",),
-            "direct_stars": ("direct_star", "line"),
-            "direct_mean": ("one",),
-            "direct_solution": ("direct_star",),
-            "impostor_mean": ("line",),
-            "impostor_scatter": ("line", "other_line"),
-        }
-        lines = list(self.settings.lines)
-        return dims, {"line": lines, "other_line": lines, "parameter": ["teff", "feh"]}
+        of_lines = {"feature": "line", "other_feature": "other_line"}
+        dims = {}
+        for name, axes in (calibration.AXES | _DRAW_AXES).items():
+            dims[name] = tuple(of_lines.get(axis, axis) for axis in axes)
+            dims[f"spectrum_{name}"] = tuple(f"spectrum_{axis}" for axis in axes)
+        for name, axes in basis.AXES.items():
+            dims[f"basis_{name}"] = tuple(f"spectrum_{axis}" for axis in axes)
+        lines, labels = list(self.settings.lines), list(self.settings.labels)
+        return dims, {"line": lines, "other_line": lines, "label": labels, "spectrum_label": labels}
 
     def check(self) -> None:
-        _ = (
-            self.grid,
-            self.direct,
-            self.impostors,
-            self.stars[["star", "teff", "feh", *self.settings.lines]],
-        )
+        _ = self.stars[["star", *self.settings.labels, *self.settings.lines]], self.basis
+        sizes = (len(self.settings.lines), self.basis and self.basis.mean.size)
+        for each, size in zip((self.for_ews, self.for_spectra), sizes, strict=True):
+            if each and each.giants.means.shape != (*each.label_error.shape[:2], size):
+                raise ValueError("its parts do not belong together")
+
+    def _part(self, prefix: str) -> dict[str, np.ndarray]:
+        items = self.calibration.items()
+        return {name.removeprefix(prefix): x for name, x in items if name.startswith(prefix)}
 
     @cached_property
-    def grid(self) -> Grid:
-        return Grid.of(self.calibration, self.draws("coefficients"))
+    def for_ews(self) -> Calibration:
+        return Calibration.from_arrays(self.settings.labels, self.calibration)
 
     @cached_property
-    def direct(self) -> Direct:
-        return Direct(*(self.calibration[field.name] for field in fields(Direct)))
+    def for_spectra(self) -> Calibration | None:
+        if not self.settings.whole_spectra:
+            return None
+        return Calibration.from_arrays(self.settings.labels, self._part("spectrum_"))
 
     @cached_property
-    def impostors(self) -> Impostors:
-        return Impostors(*(self.calibration[field.name] for field in fields(Impostors)))
+    def basis(self) -> Basis | None:
+        return Basis(**self._part("basis_")) if self.settings.whole_spectra else None
 
     def summary(self) -> pd.DataFrame:
         """For each line: its calibrators, and its slopes and scatter among them (angstrom)."""
-        grid, lines = self.grid, list(self.settings.lines)
-        weight = np.sqrt(grid.prior.sum(axis=0))[:, None]
-        plane = np.column_stack([grid.nodes / [100, 0.1], np.ones(len(weight))])
-        slopes = np.linalg.lstsq(weight * plane, weight * grid.means[0])[0]
-        weak, strong = (np.sqrt(np.diag(c)) for c in (grid.weak[0], grid.weak[0] + grid.growth[0]))
+        giants, lines = self.for_ews.giants, list(self.settings.lines)
+        weight = np.sqrt(giants.prior.sum(axis=0))[:, None]
+        plane = np.column_stack([self.for_ews.points[:, :2] / [100, 0.1], np.ones(len(weight))])
+        slopes = np.linalg.lstsq(weight * plane, weight * giants.means[0])[0]
+        strong = giants.floor[0] + np.quantile(giants.strength, 0.95) * giants.growth[0]
         columns = {
             "stars": self.stars[lines].count(),
             "per_100_K": slopes[0],
             "per_0.1_dex": slopes[1],
+            "scatter_weak": np.sqrt(giants.floor[0].diagonal()),
+            "scatter_strong": np.sqrt(strong.diagonal()),
         }
-        return self._warned(
-            pd.DataFrame(columns | {"scatter_weak": weak, "scatter_strong": strong})
-        )
+        return self._warned(pd.DataFrame(columns))

@@ -1,88 +1,110 @@
-"""Reasons to doubt a look-up, in words."""
+"""What a posterior gives reason to flag or to note, in words."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import fdtri
 
 from hband.catalog.select import LABELS
-from hband.joint.fit import JointFit
-from hband.joint.grid import PARAMETERS, Grid
-from hband.joint.invert import Best, Inversion, Stars, invert, marginal
+from hband.catalog.stars import Remarks
+from hband.joint.population import with_gaps
+from hband.joint.posterior import Posteriors
 
 # A posterior that differs from the prior by less than this (nats) is the prior again.
 _LEAST_INFORMATION = 0.06
-_FAR = 3.0  # kernel widths from any calibrator: 300 K or 0.45 dex
+_REMOTE = 3.0  # 300 K or 0.45 dex from any calibrator
 _UNLIKELY = 2e-3  # tail probability of the misfit
-_IMPOSTOR_ODDS = np.log(20)  # by which an F or G star must explain the lines better than a giant
 _DISAGREEMENT = 4.5  # sd of one line from what the others predict
+_CONTRADICTION = 3.0  # sd of a known value from what the features give
 _SECOND_MODE, _DIP = 0.2, 0.35
+NOT_A_GIANT, SURELY_A_GIANT = 0.25, 0.95  # p_giant
+_FEWEST_TO_TELL = 6  # lines, for telling a giant from other stars
+# [Fe/H] is unbounded if the prior's most metal-poor share holds this much of the posterior.
+_POOREST, _UNBOUNDED = 0.03, 0.06
 
 
-def uninformed(grid: Grid, stars: Stars, result: Inversion) -> np.ndarray:
-    """(stars, 2): whether the lines say nothing about a parameter that the user did not state."""
-    gains = [
-        (density * np.log((density + 1e-12) / (marginal(axis, result.before_lines) + 1e-12))).sum(
-            axis=1
-        )
-        for axis, density in zip(grid.axes, result.densities, strict=True)
+@dataclass(frozen=True)
+class Misfit:
+    """Each star's features against those that its posterior expects."""
+
+    count: np.ndarray  # of features
+    distance: np.ndarray  # squared Mahalanobis
+    unlikely: np.ndarray
+    worst: np.ndarray  # the feature furthest from what the others predict
+    stands_out: np.ndarray
+
+    @classmethod
+    def of(cls, posteriors: Posteriors) -> "Misfit":
+        observed, nu = posteriors.observed, float(posteriors.calibration.giants.nu[0])
+        features = observed.features[observed.first_row]
+        own = with_gaps(features, observed.covariance[observed.first_row])
+        precision = np.linalg.inv(posteriors.scatter + own)
+        residual = np.nan_to_num(features - posteriors.expected)
+        solved = (precision @ residual[..., None])[..., 0]
+        count, distance = np.isfinite(features).sum(axis=1), (solved * residual).sum(axis=1)
+        freedom = np.arange(1, features.shape[1] + 1)
+        limit = (freedom * fdtri(freedom, max(nu, 8), 1 - _UNLIKELY))[np.maximum(count - 3, 0)]
+        surprise = solved**2 / precision.diagonal(0, 1, 2)
+        most = surprise.max(axis=1)
+        # A Student-t's other lines set the scale by which one line is judged.
+        stands_out = most * (nu + count - 1) / (nu + distance - most) > _DISAGREEMENT**2
+        return cls(count, distance, distance > limit, surprise.argmax(axis=1), stands_out)
+
+
+def uninformed(posteriors: Posteriors) -> np.ndarray:
+    """(stars, 2): whether the features say nothing of a Teff or [Fe/H] that was not stated.
+
+    Each is compared with its prior at the star's own value of the other. The calibrators' cool
+    giants are nearly all metal-rich, so a low Teff alone would otherwise seem to measure [Fe/H].
+    """
+    densities = [posteriors.binned(i, posteriors.weights).density for i in (0, 1)]
+    prior, gains = posteriors.calibration.prior_map, []
+    for own, other, joint in zip(densities, densities[::-1], (prior.T, prior), strict=True):
+        expected = other @ (joint / joint.sum(axis=1, keepdims=True))
+        gains.append((own * np.log((own + 1e-12) / (expected + 1e-12))).sum(axis=1))
+    little = np.column_stack(gains) < _LEAST_INFORMATION
+    return np.asarray(little & np.isnan(posteriors.known[:, :2]))
+
+
+def upper_limit(posteriors: Posteriors) -> np.ndarray:
+    """Whether [Fe/H] is bounded from below only by where the calibrators end."""
+    feh, prior = (
+        posteriors.calibration.points[:, 1],
+        posteriors.calibration.giants.prior.sum(axis=0),
+    )
+    poorest = feh <= np.quantile(feh, _POOREST, weights=prior, method="inverted_cdf")
+    held = posteriors.weights.sum(axis=1) @ poorest.astype(np.float32)
+    return np.asarray((held > _UNBOUNDED) & np.isnan(posteriors.known[:, 1]))
+
+
+def remarks(
+    posteriors: Posteriors, misfit: Misfit, silent: np.ndarray, subject: str
+) -> tuple[Remarks, Remarks]:
+    """Flags and notes. `subject` is what the features are of: "lines" or "spectrum's lines"."""
+    points, known = posteriors.calibration.points, posteriors.known
+    remote = (posteriors.calibration.remoteness > _REMOTE).astype(np.float32)
+    outside = posteriors.weights.sum(axis=1) @ remote > 0.5
+    outside |= ((known < points.min(axis=0)) | (known > points.max(axis=0))).any(axis=1)
+    unlike = misfit.unlikely | (posteriors.p_giant < NOT_A_GIANT)
+    flags = [
+        (outside, "outside the calibrated region"),
+        (unlike, f"the {subject} do not look like a cool giant's"),
     ]
-    return np.asarray((np.column_stack(gains) < _LEAST_INFORMATION) & np.isnan(stars.known))
-
-
-def flags_of(
-    fit: JointFit, stars: Stars, result: Inversion, silent: np.ndarray
-) -> list[tuple[np.ndarray, str]]:
-    """Pairs of a mask over the stars and what to say of them."""
-    grid, lines = fit.grid, fit.settings.lines
-    found = [(_outside(grid, stars, result), "outside the calibrated region")]
-    unlike, culprit = _misfit(grid, stars, result)
-    impostor = fit.impostors.log_evidence(stars.ews, stars.covariance, grid.nu)
-    unlike |= impostor - result.log_evidence > _IMPOSTOR_ODDS
-    found.append((unlike, "the lines do not look like a cool giant's"))
-    found += [
-        (culprit == i, f"{lines[i]} disagrees with the other lines")
-        for i in np.unique(culprit[culprit >= 0])
-    ]
-    split = np.column_stack([_two_modes(density) for density in result.densities])
-    found.append(((split & ~silent).any(axis=1), "two separate solutions"))
-    for index, name in enumerate(PARAMETERS):
-        found.append((silent[:, index], f"these lines say nothing about {LABELS[name]}"))
-    return found
-
-
-def _outside(grid: Grid, stars: Stars, result: Inversion) -> np.ndarray:
-    far = result.weights.sum(axis=1) @ (grid.nearest > _FAR).astype("f4") > 0.5
-    beyond = (stars.known < grid.nodes.min(axis=0)) | (stars.known > grid.nodes.max(axis=0))
-    return np.asarray(far | beyond.any(axis=1))
-
-
-def _misfit(grid: Grid, stars: Stars, result: Inversion) -> tuple[np.ndarray, np.ndarray]:
-    """Stars that no giant explains; and, where one line is to blame, which (else -1)."""
-
-    def judged(stars: Stars, best: Best) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        count = np.isfinite(stars.ews).sum(axis=1)
-        distance = (best.pull * np.nan_to_num(stars.ews - best.expected)).sum(axis=1)
-        limit = _limits(grid.nu, stars.ews.shape[1])[np.maximum(count - 2, 1)]
-        return count, distance, distance > limit
-
-    count, distance, unlike = judged(stars, result.best)
-    surprise = result.best.pull**2 / result.best.precision.diagonal(0, 1, 2)
-    worst, most = surprise.argmax(axis=1), surprise.max(axis=1)
-    # A Student-t's other lines set the scale by which one line is judged.
-    stands_out = most * (grid.nu + count - 1) / (grid.nu + distance - most) > _DISAGREEMENT**2
-    blamed = (stands_out | unlike) & (count > 3)
-    if (rows := np.flatnonzero(blamed)).size:
-        # A wild line drags the solution along, so the others are judged afresh without it.
-        others = Stars(*(values[rows] for values in vars(stars).values()))
-        others.ews[np.arange(rows.size), worst[rows]] = np.nan
-        _, rest, still_unlike = judged(others, invert(grid, others, None).best)
-        blamed[rows] = ~still_unlike & (stands_out[rows] | (rest < distance[rows] / 2))
-    return unlike & ~blamed, np.where(blamed, worst, -1)
-
-
-def _limits(nu: float, lines: int) -> np.ndarray:
-    """The distance that giants exceed with probability _UNLIKELY, by degrees of freedom."""
-    freedom = np.maximum(np.arange(lines + 2), 1)
-    return np.asarray(freedom * fdtri(freedom, max(nu, 5), 1 - _UNLIKELY))
+    for index, name in enumerate(posteriors.calibration.names):
+        if np.isfinite(known[:, index]).any():
+            free = posteriors.before_own_value[index]
+            apart = np.abs(known[:, index] - free.mean) / np.hypot(
+                free.sd, posteriors.known_error[:, index]
+            )
+            flags.append(
+                (apart > _CONTRADICTION, f"the {subject} contradict the known {LABELS[name]}")
+            )
+    split = np.column_stack([_two_modes(x.density) for x in posteriors.marginals[:2]])
+    flags.append(((split & ~silent).any(axis=1), "two separate solutions"))
+    for rows, name in zip(silent.T, posteriors.calibration.names, strict=False):
+        flags.append((rows, f"these lines say nothing about {LABELS[name]}"))
+    unsure = (posteriors.p_giant < SURELY_A_GIANT) | (misfit.count < _FEWEST_TO_TELL)
+    return flags, [(unsure & ~unlike, "assumes a giant, which the data cannot confirm")]
 
 
 def _two_modes(density: np.ndarray) -> np.ndarray:

@@ -3,14 +3,19 @@
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
+import numpy as np
 import pandas as pd
 
 from hband.catalog.lines import lines_in
 from hband.catalog.select import LABELS, Cuts, calibrators, column
+from hband.catalog.stars import SPECTRUM
 from hband.errors import HbandError
 from hband.inference.fitted import Problem
 from hband.inference.nuts import Sampler
+from hband.joint.features import is_usable
+from hband.spectra.measurement import Measurement
 
+MODEL_SOURCE = "model"  # the `source` of spectra that are computed, not observed
 FEWEST_STARS = 30
 FEWEST_FOR_A_LINE = 15
 # Beyond this the surfaces are fixed far better than stars scatter about them.
@@ -23,30 +28,37 @@ class Joint:
     """Without `lines`, every line that enough stars have."""
 
     # Raise it when the same settings and stars would give another posterior.
-    model_version: ClassVar[int] = 1
+    model_version: ClassVar[int] = 2
 
     lines: tuple[str, ...] = ()
     cuts: Cuts = Cuts()
     seed: int = 0
+    labels: tuple[str, ...] = ("teff", "feh")  # `joint_problem` adds log g if enough stars have it
+    whole_spectra: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "lines", tuple(self.lines))
+        object.__setattr__(self, "labels", tuple(self.labels))
         object.__setattr__(self, "seed", Sampler(seed=self.seed).seed)
         if len(set(self.lines)) < len(self.lines):
             raise HbandError("A line is given twice.")
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Joint":
-        return cls(saved["lines"], Cuts(**saved["cuts"]), saved["seed"])
+        return cls(**saved | {"cuts": Cuts(**saved["cuts"])})
 
     def __str__(self) -> str:
-        return f"Teff and [Fe/H] together from {len(self.lines)} line{'s' * (len(self.lines) > 1)}"
+        *first, last = (LABELS[name] for name in self.labels)
+        lines = f"{len(self.lines)} line{'s' * (len(self.lines) > 1)}"
+        return f"{', '.join(first)} and {last} together from {'whole spectra or ' * self.whole_spectra}{lines}"
 
 
 def joint_problem(catalog: pd.DataFrame, joint: Joint) -> Problem[Joint]:
-    """A star needs one label and one line."""
+    """A star needs Teff or [Fe/H], and one line. Measured spectra make a whole-spectrum fit."""
     labelled = pd.concat([column(catalog, "teff"), column(catalog, "feh")], axis=1).notna()
     keep = joint.cuts.keeps(catalog) & labelled.any(axis=1).to_numpy()
+    if SPECTRUM in catalog:
+        keep &= [isinstance(x, Measurement) and is_usable(x) for x in catalog[SPECTRUM]]
     usable = [
         line
         for line in joint.lines or lines_in(catalog)
@@ -70,8 +82,12 @@ def joint_problem(catalog: pd.DataFrame, joint: Joint) -> Problem[Joint]:
                 *_TEFF_RANGE
             )
         )
+    rows = np.arange(len(stars))
     if len(stars) > MOST_STARS:
-        stars = stars.sample(MOST_STARS, random_state=joint.seed % 2**32).sort_index(
-            ignore_index=True
-        )
-    return Problem(replace(joint, lines=tuple(usable)), stars, recipe)
+        rows = np.sort(np.random.default_rng(joint.seed).choice(rows, MOST_STARS, replace=False))
+        stars = stars.iloc[rows].reset_index(drop=True)
+    spectra = tuple(catalog[SPECTRUM].to_numpy()[keep][rows]) if SPECTRUM in catalog else ()
+    has_logg = "logg" in stars and stars["logg"].count() >= FEWEST_STARS and stars["logg"].std() > 0
+    labels = ("teff", "feh", "logg")[: 2 + has_logg]
+    settings = replace(joint, lines=tuple(usable), labels=labels, whole_spectra=bool(spectra))
+    return Problem(settings, stars, recipe, spectra=spectra)

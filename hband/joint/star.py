@@ -1,62 +1,121 @@
-"""One star's look-up in detail: its posterior map, each line's fit, and its error budget."""
+"""One star's posterior, in detail."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from hband.errors import HbandError
+from hband.joint.features import Features
 from hband.joint.fit import JointFit
-from hband.joint.invert import Stars, invert
+from hband.joint.lookup import Answer
+from hband.joint.posterior import Posteriors
 
-ERROR_SOURCES = ("Scatter among giants", "EW errors", "Calibrators' label errors")
-_MAP_STEP = 2  # bins
-
-
-@dataclass(frozen=True)
-class Detail:
-    teff: np.ndarray
-    feh: np.ndarray
-    density: np.ndarray  # (feh, teff)
-    lines: pd.DataFrame  # line, observed, error, expected, scatter
+_MAP_POINTS = 70
+_MAP_REACH = 4.5  # sd
 
 
-def detail(fit: JointFit, star: Stars) -> Detail:
-    grid = fit.grid
-    result = invert(grid, star, fit.direct)
-    lines = pd.DataFrame(
-        {
-            "line": fit.settings.lines,
-            "observed": star.ews[0],
-            "error": np.sqrt(star.covariance[0].diagonal()),
-            "expected": result.best.expected[0],
-            "scatter": np.sqrt(result.best.scatter[0].diagonal()),
+@dataclass(frozen=True, eq=False, repr=False)
+class Posterior:
+    """The posterior of one star's Teff (K), [Fe/H] and log g (dex), from `hband.posterior`.
+
+    Example:
+        >>> star = hband.posterior("sample_data/spectra/M67_giant.csv")
+        >>> cooler = (star.samples(4000)["teff"] < 4500).mean()
+    """
+
+    result: pd.Series  # the star's row of `hband.estimate`
+    fit: JointFit
+    answer: Answer
+    ews: np.ndarray  # of the fit's lines, any that were left out included
+    features: Features | None  # of a whole spectrum
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.fit.settings.labels
+
+    @cached_property
+    def _mixture(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Weights, means and sds of its normal components, with any known values folded in."""
+        posteriors = self.answer.posteriors
+        weights, sd = posteriors.weights[0].astype(float), posteriors.calibration.label_error
+        kept = weights > 1e-4 * weights.max()
+        mean, sd = np.broadcast_to(posteriors.calibration.points, sd.shape)[kept], sd[kept]
+        known, error = posteriors.known[0], posteriors.known_error[0]
+        gain = np.where(np.isnan(known), 0, sd**2 / (sd**2 + error**2))
+        mean = mean + gain * np.nan_to_num(known - mean)
+        return weights[kept] / weights[kept].sum(), mean, sd * np.sqrt(1 - gain + 1e-9)
+
+    def samples(self, n: int = 1000, *, seed: int = 0) -> pd.DataFrame:
+        """Independent draws.
+
+        Args:
+            n: How many.
+            seed: Equal seeds give equal draws.
+
+        Returns:
+            The columns `teff` (K), `feh` and, if the fit has it, `logg` (dex).
+        """
+        if not isinstance(n, int | np.integer) or not 0 < n <= 10**7:
+            raise HbandError(
+                f"The number of draws is a whole number from 1 to 10,000,000, not {n}."
+            )
+        (weights, mean, sd), random = self._mixture, np.random.default_rng(seed)
+        chosen = random.choice(weights.size, n, p=weights)
+        return pd.DataFrame(random.normal(mean[chosen], sd[chosen]), columns=list(self.labels))
+
+    def density(self, x: str, y: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Values of two labels, and the probability of each cell, shaped (y, x)."""
+        weights, means, sds = self._mixture
+        axes, kernels = [], []
+        for label in map(self.labels.index, (x, y)):
+            mean, sd = means[:, label, None], sds[:, label, None]
+            centre = weights @ mean
+            reach = _MAP_REACH * np.sqrt(weights @ ((mean - centre) ** 2 + sd**2))
+            axes.append(centre + reach * np.linspace(-1, 1, _MAP_POINTS))
+            sd = np.maximum(sd, reach / _MAP_POINTS)
+            kernels.append(np.exp(-0.5 * np.minimum(((axes[-1] - mean) / sd) ** 2, 100)) / sd)
+        density = (kernels[1].T * weights) @ kernels[0]
+        return axes[0], axes[1], density / density.sum()
+
+    def lines(self) -> pd.DataFrame:
+        """For an answer from EWs: each line's observed and expected EW, in angstrom."""
+        posteriors = self.answer.posteriors
+        if self.features:
+            raise HbandError("This answer is from the whole spectrum, not from EWs.")
+        columns = {
+            "line": self.fit.settings.lines,
+            "observed": self.ews,
+            "error": np.sqrt(posteriors.observed.covariance[0].diagonal()),
+            "expected": posteriors.expected[0],
+            "scatter": np.sqrt(posteriors.scatter[0].diagonal()),
+            "used": np.isfinite(posteriors.observed.features[0]),
         }
-    ).dropna()
+        return pd.DataFrame(columns).dropna()
 
-    teff, feh = grid.axes
-    kernels = [
-        axis.blurred.reshape(len(grid.prior), -1, axis.bins.size)[..., ::_MAP_STEP]
-        for axis in grid.axes
-    ]
-    cells = (feh.gather.T * result.weights[0][:, None]) @ teff.gather
-    density = (kernels[1].mT @ cells @ kernels[0]).sum(axis=0)
-    # A stated value can be far sharper than the blur, so the map takes the look-up's own margins.
-    for axis, margin in enumerate(result.densities):
-        density *= np.expand_dims(margin[0, ::_MAP_STEP] / (density.sum(axis) + 1e-300), axis)
-    teffs, fehs = (x.bins[::_MAP_STEP] + d for x, d in zip(grid.axes, result.shift[0], strict=True))
-    return Detail(teffs, fehs, density / density.sum(), lines)
+    def spectrum(self) -> pd.DataFrame:
+        """For an answer from a whole spectrum: its pixels, relative to the continuum.
 
+        Returns:
+            `wavelength` (rest frame, vacuum, angstrom), `flux`, `error`, the star's `model`, the
+            `correction` that the night's faults add to it, and whether a pixel was `rejected`.
+        """
+        if not self.features or not (pixels := self.features.pixels):
+            raise HbandError("This answer is from EWs, not from a whole spectrum.")
+        model = 1 + pixels.components @ self.answer.posteriors.expected[0]
+        columns = {name: x for name, x in vars(pixels).items() if name != "components"}
+        return pd.DataFrame(columns | {"model": model})
 
-def error_budget(fit: JointFit, star: Stars) -> pd.DataFrame:
-    """The share of the variance in Teff and [Fe/H] that each of ERROR_SOURCES adds, in turn."""
-
-    def variances(star: Stars, label_errors: bool) -> np.ndarray:
-        densities = invert(fit.grid, star, None, label_errors=label_errors).densities
-        parts = ((axis.bins, x[0]) for axis, x in zip(fit.grid.axes, densities, strict=True))
-        return np.array([density @ (bins - density @ bins) ** 2 for bins, density in parts])
-
-    exact = replace(star, covariance=0 * star.covariance)
-    steps = [np.zeros(2), variances(exact, False), variances(star, False), variances(star, True)]
-    added = np.diff(steps, axis=0).clip(0)
-    percent = [[f"{share:.0%}" for share in row] for row in added / added.sum(axis=0)]
-    return pd.DataFrame(percent, ERROR_SOURCES, ["Teff", "[Fe/H]"])
+    def error_budget(self) -> pd.DataFrame:
+        """The share of each label's variance that is due to `scatter`, `noise` and `labels`."""
+        posteriors = self.answer.posteriors.without_known
+        calibration, observed = posteriors.calibration, posteriors.observed
+        exact = replace(observed, covariance=1e-6 * observed.covariance)
+        noiseless = Posteriors.of(calibration, exact, posteriors.known, posteriors.known_error)
+        steps = [np.zeros(len(self.labels))]
+        for weights in (each.weights[0].sum(axis=0) for each in (noiseless, posteriors)):
+            steps.append(weights @ (calibration.points - weights @ calibration.points) ** 2)
+        steps.append(steps[-1] + np.tensordot(posteriors.weights[0], calibration.label_error**2))
+        added = np.diff(steps, axis=0).clip(0)
+        return pd.DataFrame(added / added.sum(axis=0), ["scatter", "noise", "labels"], self.labels)

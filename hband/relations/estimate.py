@@ -1,5 +1,7 @@
 """A block of stars through a relation, with flags for those that it does not hold for."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hband.catalog.select import LABELS
@@ -10,6 +12,7 @@ from hband.relations.fit import Fit
 from hband.relations.groups import WEAK_GROUP, group_sizes
 from hband.relations.predict import predict
 
+_NORMAL_HALF_WIDTH = 1.96  # sd, for 95%
 _BEYOND = {"teff": 200.0, "feh": 0.2}  # K, dex: how far past its calibrators a relation is trusted
 
 
@@ -23,7 +26,7 @@ def apply_relation(fit: Fit, rows: Rows, block: slice) -> Block:
         (np.isnan(x) & ~refused, f"no {line}") for line, x in zip(rows.lines, ews.T, strict=True)
     ]
     usable, group = np.isfinite(ews).all(axis=1), np.zeros(len(ews), dtype=int)
-    teff, feh = stars.known.T
+    teff, feh, _ = stars.known.T
     if relation.group_edges:
         feh = np.where(np.isnan(feh), rows.take(block, ["feh"])[:, 0], feh)
         group = np.where(np.isnan(feh), -1, relation.group_of(feh))
@@ -45,9 +48,12 @@ def apply_relation(fit: Fit, rows: Rows, block: slice) -> Block:
         (x, f"{line} outside the calibrated range")
         for line, x in zip(rows.lines, outside.T, strict=True)
     ]
-    values = np.full((len(ews), 2, 3), np.nan)
+    result = replace(Block.blank(len(ews)), flags=flags, notes=notes)
     errors = np.linalg.cholesky(stars.covariance[usable] + 1e-14 * np.eye(ews.shape[1]))
-    values[usable, int(relation.target == "feh")] = predict(
-        fit, ews[usable], errors, group[usable]
-    ).T
-    return values.reshape(len(ews), -1), flags, notes
+    mean, lo, hi = predict(fit, ews[usable], errors, group[usable])
+    # A Student-t may have no sd, so the error is that of the normal with this interval.
+    numbers = {"": mean, "_lo": lo, "_hi": hi, "_err": (hi - lo) / (2 * _NORMAL_HALF_WIDTH)}
+    for ending, values in numbers.items():
+        result.values[relation.target + ending][usable] = values
+    result.method[usable] = "relation"
+    return result

@@ -1,0 +1,85 @@
+"""All that a look-up needs: the giants with their labels, and the stars that are no giants."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from hband.joint.population import Population
+
+_BINS = 128
+_POPULATION_AXES = {
+    "prior": ("class", "point"),
+    "means": ("class", "point", "feature"),
+    "strength": ("point",),
+    "floor": ("class", "feature", "other_feature"),
+    "growth": ("class", "feature", "other_feature"),
+    "nu": ("one",),
+}
+AXES = {
+    **{f"giants_{name}": axes for name, axes in _POPULATION_AXES.items()},
+    **{
+        f"others_{name}": tuple(f"others_{x}" if x in ("class", "point") else x for x in axes)
+        for name, axes in _POPULATION_AXES.items()
+    },
+    "points": ("point", "label"),
+    "label_error": ("class", "point", "label"),
+    "remoteness": ("point",),
+}
+
+
+@dataclass(frozen=True)
+class Axis:
+    """How weights on the points become the density of one label."""
+
+    bins: np.ndarray
+    kernel: np.ndarray  # (classes * points, bins): each point's label error, summing to 1
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A star at a point has catalog labels that are normal about it, with sd `label_error`."""
+
+    names: tuple[str, ...]  # of the labels
+    giants: Population
+    others: Population
+    points: np.ndarray  # (points, labels)
+    label_error: np.ndarray  # (classes, points, labels)
+    remoteness: np.ndarray  # (points,): from the nearest calibrator, in units of 100 K or 0.15 dex
+
+    @classmethod
+    def from_arrays(cls, names: tuple[str, ...], arrays: Mapping[str, np.ndarray]) -> "Calibration":
+        giants, others = (
+            Population(*(arrays[f"{kind}_{field.name}"] for field in fields(Population)))
+            for kind in ("giants", "others")
+        )
+        rest = (arrays[name] for name in ("points", "label_error", "remoteness"))
+        return cls(names, giants, others, *rest)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Under the names of AXES."""
+        populations = {
+            f"{kind}_{field.name}": getattr(getattr(self, kind), field.name)
+            for kind in ("giants", "others")
+            for field in fields(Population)
+        }
+        return populations | {x: getattr(self, x) for x in ("points", "label_error", "remoteness")}
+
+    @cached_property
+    def axes(self) -> tuple[Axis, ...]:
+        axes = []
+        for values, error in zip(self.points.T, np.moveaxis(self.label_error, -1, 0), strict=True):
+            margin = 4 * np.median(error)
+            bins = np.linspace(values.min() - margin, values.max() + margin, _BINS)
+            sd = np.maximum(error, (bins[1] - bins[0]) / 2).astype(np.float32)[..., None]
+            z = (bins - values[:, None]).astype(np.float32) / sd
+            kernel = np.exp(-0.5 * np.minimum(z * z, 60)).reshape(-1, _BINS)
+            axes.append(Axis(bins, kernel / kernel.sum(axis=1, keepdims=True)))
+        return tuple(axes)
+
+    @cached_property
+    def prior_map(self) -> np.ndarray:
+        """The prior of Teff and [Fe/H] on their bins."""
+        teff, feh = (axis.kernel for axis in self.axes[:2])
+        return np.asarray((teff.T * self.giants.prior.ravel()) @ feh)

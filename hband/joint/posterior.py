@@ -1,0 +1,214 @@
+"""The posterior of a block of stars, from which every number, flag and plot is taken."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit, logit
+
+from hband.inference.posterior import HDI_PROBABILITY
+from hband.joint import priors
+from hband.joint.calibration import Calibration
+from hband.joint.population import Population
+
+
+@dataclass(frozen=True)
+class Observed:
+    """Stars' features. Where a velocity is uncertain, a star has a row for each of several."""
+
+    features: np.ndarray  # (rows, features), NaN where missing
+    covariance: np.ndarray  # (rows, features, features)
+    first_row: np.ndarray  # (stars,): each star's likeliest row, which its others follow
+    log_weight: np.ndarray  # (rows,)
+
+    @classmethod
+    def of(cls, features: np.ndarray, covariance: np.ndarray) -> "Observed":
+        """One row a star."""
+        return cls(features, covariance, np.arange(len(features)), np.zeros(len(features)))
+
+    def log_likelihood(self, population: Population) -> np.ndarray:
+        """(stars, classes, points)."""
+        rows = population.log_likelihood(self.features, self.covariance)
+        if len(rows) == len(self.first_row):
+            return rows
+        rows += self.log_weight[:, None, None].astype(np.float32)
+        summed = []
+        for own in np.split(rows, self.first_row[1:]):
+            top = own.max(axis=0)
+            summed.append(top + np.log(np.exp(own - top).sum(axis=0)))
+        return np.array(summed)
+
+
+@dataclass(frozen=True)
+class Marginal:
+    """One label's density for each star, on evenly spaced values."""
+
+    values: np.ndarray  # (stars, bins)
+    density: np.ndarray  # (stars, bins), summing to 1
+
+    @cached_property
+    def mean(self) -> np.ndarray:
+        return np.asarray((self.density * self.values).sum(axis=1))
+
+    @cached_property
+    def sd(self) -> np.ndarray:
+        return np.sqrt((self.density * (self.values - self.mean[:, None]) ** 2).sum(axis=1))
+
+    def quantiles(self, shares: np.ndarray) -> np.ndarray:
+        """(stars, shares)."""
+        rows = 2 * np.arange(len(self.density))[:, None]
+        # With each star's number added, all cumulative sums join into one rising curve.
+        rising = (self.density.cumsum(axis=1, dtype=float) + rows).ravel()
+        edges = self.values + (self.values[:, 1:2] - self.values[:, :1]) / 2
+        return np.asarray(np.interp(rows + shares, rising, edges.ravel()))
+
+    def hdi(self, probability: float = HDI_PROBABILITY) -> np.ndarray:
+        """(2, stars): the shortest interval. ArviZ's needs draws, and a loop over the stars."""
+        below = np.linspace(0.0005, 1 - probability - 0.0005, 25)
+        lo, hi = self.quantiles(below), self.quantiles(below + probability)
+        best = np.argmin(hi - lo, axis=1)[:, None]
+        return np.array([np.take_along_axis(end, best, 1)[:, 0] for end in (lo, hi)])
+
+
+@dataclass(frozen=True)
+class Posteriors:
+    """Given that each star is a cool giant. Labels are those that a catalog would give it."""
+
+    calibration: Calibration
+    observed: Observed
+    log_likelihood: np.ndarray  # (stars, classes, points)
+    log_evidence_others: np.ndarray  # (stars,)
+    known: np.ndarray  # (stars, labels): values that the user states, or NaN
+    known_error: np.ndarray
+
+    @classmethod
+    def of(
+        cls, calibration: Calibration, observed: Observed, known: np.ndarray, error: np.ndarray
+    ) -> "Posteriors":
+        count = len(calibration.names)
+        others = observed.log_likelihood(calibration.others) + calibration.others.log_prior
+        giants = observed.log_likelihood(calibration.giants)
+        return cls(
+            calibration,
+            observed,
+            giants,
+            _normalised(others)[1],
+            known[:, :count],
+            error[:, :count],
+        )
+
+    @cached_property
+    def _from_features(self) -> tuple[np.ndarray, np.ndarray]:
+        return _normalised(self.log_likelihood + self.calibration.giants.log_prior)
+
+    @cached_property
+    def log_odds(self) -> np.ndarray:
+        """That the star is a cool giant, by its features alone."""
+        evidence = self._from_features[1] - self.log_evidence_others
+        return np.asarray(evidence + logit(priors.GIANT_SHARE))
+
+    @property
+    def p_giant(self) -> np.ndarray:
+        return np.asarray(expit(self.log_odds))
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """(stars, classes, points), summing to 1."""
+        return self._weights(None)
+
+    def _weights(self, without: int | None) -> np.ndarray:
+        stated = [i for i, x in enumerate(self.known.T) if i != without and np.isfinite(x).any()]
+        if not stated:
+            return self._from_features[0]
+        log_weight = self.log_likelihood + self.calibration.giants.log_prior
+        for label in stated:
+            sd = np.hypot(
+                self.known_error[:, label, None, None], self.calibration.label_error[..., label]
+            )
+            z = (self.calibration.points[:, label] - self.known[:, label, None, None]) / sd
+            log_weight += np.nan_to_num(-0.5 * z * z - np.log(sd))
+        return _normalised(log_weight)[0]
+
+    def binned(self, label: int, weights: np.ndarray) -> Marginal:
+        axis = self.calibration.axes[label]
+        density = weights.reshape(len(weights), -1) @ axis.kernel
+        return Marginal(np.broadcast_to(axis.bins, density.shape), density)
+
+    @cached_property
+    def before_own_value(self) -> tuple[Marginal, ...]:
+        """Each label's marginal, given the stated values of the others."""
+        return tuple(
+            self.binned(i, self._weights(i) if np.isfinite(known).any() else self.weights)
+            for i, known in enumerate(self.known.T)
+        )
+
+    @cached_property
+    def marginals(self) -> tuple[Marginal, ...]:
+        parts = zip(self.before_own_value, self.known.T, self.known_error.T, strict=True)
+        return tuple(_with_known(*each) for each in parts)
+
+    @cached_property
+    def without_known(self) -> "Posteriors":
+        if np.isnan(self.known).all():
+            return self
+        return replace(self, known=np.full(self.known.shape, np.nan))
+
+    @cached_property
+    def correlation(self) -> np.ndarray:
+        """Of Teff and [Fe/H]."""
+        points = self.calibration.points[:, :2] - self.calibration.points[:, :2].mean(axis=0)
+        moments = self.weights.sum(axis=1) @ np.column_stack([points, points.prod(axis=1)])
+        # A stated value leaves a label only this share of its point's movement.
+        variance = np.mean(self.calibration.label_error[..., :2] ** 2, axis=(0, 1))
+        left = np.where(
+            np.isnan(self.known[:, :2]), 1, 1 - variance / (variance + self.known_error[:, :2] ** 2)
+        )
+        covariance = (moments[:, 2] - moments[:, 0] * moments[:, 1]) * left.prod(axis=1)
+        return np.asarray(np.clip(covariance / self.marginals[0].sd / self.marginals[1].sd, -1, 1))
+
+    @cached_property
+    def expected(self) -> np.ndarray:
+        """(stars, features): the posterior mean of the features of such a giant."""
+        means = self.calibration.giants.means
+        return np.asarray(
+            self.weights.reshape(len(self.weights), -1) @ means.reshape(-1, means.shape[-1])
+        )
+
+    @cached_property
+    def scatter(self) -> np.ndarray:
+        """(stars, features, features): the scale matrix of such giants about `expected`."""
+        giants = self.calibration.giants
+        floor = np.tensordot(self.weights.sum(axis=2), giants.floor, 1)
+        return np.asarray(floor + np.tensordot(self.weights @ giants.strength, giants.growth, 1))
+
+
+def _with_known(marginal: Marginal, known: np.ndarray, error: np.ndarray) -> Marginal:
+    """Times the stated value's likelihood, on values that resolve it wherever it lies."""
+    if not (rows := np.flatnonzero(np.isfinite(known))).size:
+        return marginal
+    bins, values, density = (
+        marginal.values[0],
+        marginal.values.copy(),
+        marginal.density.astype(float),
+    )
+    sd = np.maximum(error[rows, None], 1e-6 * np.ptp(bins))
+    steps = np.minimum(6 * sd, np.ptp(bins)) * np.linspace(-1, 1, bins.size)
+    values[rows] = known[rows, None] + steps
+    place = np.clip((values[rows] - bins[0]) / (bins[1] - bins[0]), 0, bins.size - 1.001)
+    below, above = (
+        np.take_along_axis(np.log(density[rows]), place.astype(int) + i, 1) for i in (0, 1)
+    )
+    log_density = below + (above - below) * (place % 1) - 0.5 * (steps / sd) ** 2
+    product = np.exp(log_density - log_density.max(axis=1, keepdims=True))
+    density[rows] = product / product.sum(axis=1, keepdims=True)
+    return Marginal(values, density)
+
+
+def _normalised(log_weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weights that sum to 1 for each star, and the log of what they summed to."""
+    top = log_weight.max(axis=(1, 2), keepdims=True)
+    # The floor keeps products of weights clear of subnormal numbers, which are slow.
+    weights = np.exp(np.maximum(log_weight - top, -40))
+    total = weights.sum(axis=(1, 2), keepdims=True)
+    weights /= total
+    return weights, (top + np.log(total)).ravel()
