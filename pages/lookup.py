@@ -1,14 +1,14 @@
 import streamlit as st
 
-from hband.api import estimate, read_input
 from hband.bands import BANDS
-from hband.catalog.stars import with_known
 from hband.dashboard import frame
+from hband.dashboard.views import answer as answer_views
 from hband.dashboard.views import star as star_views
 from hband.dashboard.widgets import KEEP
 
 frame.heading(
-    "Look up a star", "Teff and [Fe/H] of a cool giant, from whichever H-band lines it has."
+    "Look up a star",
+    "Teff, [Fe/H] and log g of a cool giant, from its H-band spectrum or any of its lines.",
 )
 inputs, answer = st.columns([1, 2], gap="large")
 below = st.container()
@@ -32,17 +32,17 @@ with inputs:
             known = star_views.known_controls()
     with entry:
         if mode == "Sample star":
-            stars = star_views.sample_star(fit.settings.lines)
+            stars = star_views.sample_star(fit)
         elif mode == "Type EWs":
             stars = star_views.typed_star(fit.settings.lines)
         else:
             stars = star_views.uploaded_stars(fit)
+        options = known | {"ews_only": star_views.ews_only_control(stars)}
 
 with answer:
     if stars is None or not len(stars):
         star_views.waiting(mode, fit)
     elif (
-        star := star_views.many_stars(stars, fit, known) if mode == "Upload" else stars
+        star := answer_views.many_stars(stars, fit, options) if mode == "Upload" else stars
     ) is not None:
-        star = with_known(read_input(star, fit), **known)
-        star_views.one_star(estimate(star, fit), star, fit, below)
+        answer_views.one_star(star, fit, options, below)

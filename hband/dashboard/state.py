@@ -70,7 +70,7 @@ def remember(fit: AnyFit, origin: str) -> str:
     return label
 
 
-def hand_over(key: str, file: File) -> None:
-    """Give another page a file, as if it had been uploaded there."""
-    st.session_state[f"files_{key}"] = [file]
+def hand_over(key: str, *files: File) -> None:
+    """Give another page files, as if they had been uploaded there."""
+    st.session_state[f"files_{key}"] = list(files)
     st.session_state[f"answers_{key}"] = {}

@@ -7,6 +7,9 @@ from hband.catalog.select import LABELS
 HELP = {
     "EW": "Equivalent width: a line's area, as the width in Å of a fully dark strip.",
     "HDI": "Highest-density interval: the narrowest range that holds 95% of the probability.",
+    "Upper limit": "The top of the 95% HDI. The lines are too weak to give it a lower end.",
+    "P(giant)": "The probability of a cool giant, against dwarfs, supergiants, Miras, carbon stars "
+    "and warm stars, from even odds. The parameters hold only if it is one.",
     "SEE": "Standard error of estimate: the typical residual of the stars that were fitted.",
     "Clipped SEE": "The SEE without the stars beyond 2 SEE. It is the paper's score, and flatters.",
     "CV rms": "Cross-validated rms: the typical error on held-out stars, a cluster at a time.",
@@ -26,6 +29,7 @@ _COLUMNS = LABELS | {
     **{name: name.capitalize() for name in ("star", "file", "source", "cluster", "credit")},
     **{name: name.capitalize() for name in ("flags", "notes", "residual")},
     **{"label_quality": "Label quality", "label_source": "Label source", "rv": "Velocity"},
+    **{"p_giant": "P(giant)", "feh_limit": "[Fe/H] limit"},
     **{"known_teff": "Known Teff", "known_feh": "Known [Fe/H]"},
     **{"ew_snr": "S/N", "ew_flags": "Flags on the EWs", "ew_recipe": "Measured with"},
 }

@@ -173,9 +173,14 @@ class Fitted(Generic[Settings]):
 
         return xarray.load_datatree(io.BytesIO(self.to_bytes()), engine="h5netcdf")
 
+    @property
+    def census(self) -> str:
+        """What was fitted, counted in words."""
+        return f"{len(self.stars):,} stars"
+
     def __str__(self) -> str:
         warning = f"; {self.diagnostics.warning}" if not self.converged else ""
-        return f"{self.settings} ({len(self.stars):,} stars{warning})"
+        return f"{self.settings} ({self.census}{warning})"
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self}>"

@@ -12,7 +12,7 @@ from hband.io import fitfile
 from hband.joint import basis, calibration, format1
 from hband.joint.basis import Basis
 from hband.joint.calibration import Calibration
-from hband.joint.settings import Joint
+from hband.joint.settings import MODEL_SOURCE, Joint
 
 _LEVEL = 1.0  # rise of the log posterior over the last iterations
 _DRAW_AXES = {"shapes": ("smooth_term", "surface"), "coefficients": ("term", "feature")}
@@ -73,6 +73,18 @@ class JointFit(Fitted[Joint]):
         for each, size in zip((self.for_ews, self.for_spectra), sizes, strict=True):
             if each and each.giants.means.shape != (*each.label_error.shape[:2], size):
                 raise ValueError("its parts do not belong together")
+
+    @cached_property
+    def is_model(self) -> np.ndarray:
+        """Which rows of `stars` are model spectra."""
+        return (self.stars.reindex(columns=["source"])["source"] == MODEL_SOURCE).to_numpy(bool)
+
+    @property
+    def census(self) -> str:
+        """What was fitted, counted in words."""
+        if not (models := int(self.is_model.sum())):
+            return super().census
+        return f"{len(self.stars) - models:,} stars and {models:,} model spectra"
 
     def _part(self, prefix: str) -> dict[str, np.ndarray]:
         items = self.calibration.items()

@@ -1,6 +1,7 @@
 """Numbers written to the precision that their uncertainty allows."""
 
 import math
+from typing import Any
 
 
 def _decimals(error: float) -> int:
@@ -24,16 +25,31 @@ def interval(lo: float, hi: float, error: float) -> str:
 
 
 def parameter(target: str, value: float, *, unit: bool = True) -> str:
-    """A star's Teff to 10 K, or its [Fe/H] to 0.01 dex."""
+    """A star's Teff to 10 K, or its [Fe/H] or log g to 0.01 dex."""
     if not math.isfinite(value):
         return "unknown"
     if target == "teff":
         return f"{round(value, -1):.0f}" + (" K" if unit else "")
-    return f"{round(value, 2) + 0.0:+.2f}".replace("-", "−") + (" dex" if unit else "")
+    sign = "+" if target == "feh" else ""
+    return f"{round(value, 2) + 0.0:{sign}.2f}".replace("-", "−") + (" dex" if unit else "")
 
 
 def parameter_interval(target: str, lo: float, hi: float) -> str:
+    if lo == -math.inf:
+        return f"< {parameter(target, hi)}"
     return f"{parameter(target, lo, unit=False)} to {parameter(target, hi)}" if lo <= hi else ""
+
+
+def best_value(target: str, result: Any, *, unit: bool = True) -> str:
+    """From a row of results: the value, or the upper limit where there is only that."""
+    if result[f"{target}_lo"] == -math.inf:
+        return f"< {parameter(target, result[f'{target}_hi'], unit=unit)}"
+    return parameter(target, result[target], unit=unit)
+
+
+def probability(share: float) -> str:
+    """Never 0% or 100%, which no finite set of calibrators can show."""
+    return "> 99%" if share > 0.99 else "< 1%" if share < 0.01 else f"{share:.0%}"
 
 
 def scatter(target: str, value: float) -> str:

@@ -11,6 +11,9 @@ CREDITS = {
     "Sample stars": "IRTF Spectral Library (Rayner, Cushing & Vacca 2009), with parameters from "
     "the literature, mostly model-transcribed from the MILES project's files; SDSS-III APOGEE "
     "DR10, with ASPCAP parameters as tabulated by Ness et al. 2015.",
+    "Model spectra": "M giants computed with Synspec and MARCS, from the SDSS DR17 library.",
+    "Sky": "ATRAN transmission (Lord 1992), as distributed with Spextool; OH lines of Rousselot "
+    "et al. 2000; an A0V spectrum, as distributed with PypeIt.",
 }
 LINES = {"teff": ("CO156", "CO162", "COMg171"), "feh": ("FeH162", "CO164", "Fe166")}
 ORDER = {"teff": 1, "feh": 3}

@@ -51,7 +51,8 @@ def spoiled(power: float, snr: float, shift: float) -> tuple[Measurement, Measur
     error = np.sqrt(SNR_PIXEL / pixels.covered) / snr
     flux += np.random.default_rng(0).normal(0, error)
     moved = Spectrum(pixels.centre * (1 + shift / LIGHT_SPEED), flux, error, power, "vacuum", 0.0)
-    return clean, measure_spectrum(moved, MeasureSettings())
+    unrestored = replace(clean.recipe, resolving_power=power)
+    return clean, measure_spectrum(moved, MeasureSettings(recipe=unrestored))
 
 
 def prior_problem(stars: int, prior_sd: float) -> Problem[Relation]:

@@ -3,19 +3,17 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import streamlit as st
 
 from hband import samples
-from hband.api import default_calibration, estimate
-from hband.catalog.stars import Rows
+from hband.api import posterior
 from hband.dashboard.jobs import background
 from hband.dashboard.lessons import figures as plots
 from hband.dashboard.lessons import simulations as lessons
 from hband.dashboard.widgets import IN_URL, remembered, show, table
 from hband.inference.fitted import Problem
-from hband.joint.star import detail
-from hband.present.figures import lookup, spectrum
+from hband.present.figures import spectrum
+from hband.present.figures import star as star_plots
 from hband.present.rounding import parameter_interval, with_error
 from hband.relations.settings import ORDER_NAMES
 
@@ -131,22 +129,13 @@ def pooling(text: Any, plot: Any) -> None:
         ]
         st.caption(", ".join(lines))
         _try("Which added line shrinks the region most?")
-    catalog, fit = samples.sample_catalog(), default_calibration()
-    arcturus = catalog[catalog["star"] == samples.ARCTURUS]
-    star = arcturus.filter(["star", *lines, *(f"{line}_err" for line in lines)])
-    row = estimate(star, fit).iloc[0]
+    arcturus = samples.sample_catalog().query(f"star == {samples.ARCTURUS!r}")
+    star = posterior(arcturus.filter(["star", "teff", "feh", *lines, *(f"{x}_err" for x in lines)]))
+    row = star.result
     with plot:
         spans = (parameter_interval(x, row[f"{x}_lo"], row[f"{x}_hi"]) for x in ("teff", "feh"))
         st.markdown("**95% HDI:** " + "; ".join(filter(None, spans)))
-        literature: Any = tuple(np.ravel(arcturus[["teff", "feh"]]))
-        show(
-            lookup.posterior_map(
-                fit,
-                detail(fit, Rows(star, fit.settings.lines, fit.problem.recipe).stars(slice(1))[0]),
-                literature,
-            ),
-            "lesson-lines",
-        )
+        show(star_plots.posterior_map(star), "lesson-lines")
 
 
 LESSONS: dict[str, Callable[[Any, Any], None]] = {

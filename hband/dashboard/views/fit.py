@@ -139,10 +139,8 @@ def joint_views(fit: JointFit, is_current: bool) -> None:
     fit_heading(fit, str(fit))
     view = tabs(["Recovery", "Lines", "Model"], "joint_view")
     if view == "Recovery":
-        show(
-            lookup.recovered(remembered("recovered", fit, lambda: estimate(fit.stars, fit))),
-            "recovery",
-        )
+        results = remembered("recovered", fit, lambda: estimate(fit.stars[~fit.is_model], fit))
+        show(lookup.recovered(results, fit.settings.labels), "recovery")
     elif view == "Lines":
         table(joint.line_table(fit))
     else:

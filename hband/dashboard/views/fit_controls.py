@@ -109,7 +109,7 @@ def open_control(slot: str) -> None:
     )
     with box:
         if box.open:
-            names = [*paper_forms(), "Teff and [Fe/H] together"]
+            names = [*paper_forms(), "Teff, [Fe/H] and log g together"]
             st.selectbox("A ready-made fit", names, None, key=f"ready_{slot}", on_change=ready)
         files = upload("A saved fit (.nc)", f"fit_{slot}")
     open_uploaded(f"fit_{slot}", files, opened)

@@ -1,6 +1,6 @@
-"""The Look up page's inputs and answers."""
+"""The Look up page's inputs."""
 
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,37 +8,24 @@ import pandas as pd
 import streamlit as st
 
 from hband import samples
-from hband.api import AnyFit, default_calibration, estimate
+from hband.api import AnyFit, WholeSpectra, default_calibration, read_input
 from hband.catalog.inputs import Inputs
 from hband.catalog.select import LABELS
-from hband.catalog.stars import Rows, parse_value
+from hband.catalog.stars import SPECTRUM, parse_value, roles_to_look_up
 from hband.dashboard import state
 from hband.dashboard.jobs import background
 from hband.dashboard.questions import answers_so_far, ask_next, cause, show_accounts
 from hband.dashboard.text import HELP, escaped
 from hband.dashboard.views.fit_controls import open_uploaded
-from hband.dashboard.widgets import (
-    IN_URL,
-    KEEP,
-    download_table,
-    show,
-    table,
-    upload,
-    uploaded,
-)
-from hband.inference.progress import Progress
-from hband.inference.results import RESULTS
+from hband.dashboard.widgets import IN_URL, KEEP, remembered, show, upload
+from hband.io.answers import Answers
 from hband.joint.fit import JointFit
-from hband.joint.star import detail, error_budget
 from hband.present.figures import lookup
-from hband.present.rounding import parameter, parameter_interval
-from hband.present.single_lines import paper_forms, single_line_results
-from hband.relations import paper
+from hband.present.rounding import parameter
 from hband.relations.fit import Fit
 
 SHIPPED = "The shipped joint calibration"
 MODES = ("Sample star", "Type EWs", "Upload")
-_QUICK_ROWS = 3000
 
 
 def fit_control() -> AnyFit:
@@ -75,11 +62,31 @@ def known_controls() -> dict[str, Any]:
     return {name: parse_value(text, LABELS[name]) for name, text in typed.items() if text.strip()}
 
 
-def sample_star(lines: tuple[str, ...]) -> pd.DataFrame:
-    catalog = samples.sample_catalog()
-    names = samples.star_names()
-    name = st.selectbox("Star", names, key="star", filter_mode="contains", **IN_URL)
-    star = catalog[catalog["star"] == names[name]]
+def ews_only_control(stars: Any) -> bool:
+    """Offered only where there is a whole spectrum to do without."""
+    if not isinstance(stars, pd.DataFrame) or SPECTRUM not in stars:
+        return False
+    hint = "By default a spectrum is used whole, which is more precise and corrects for the sky."
+    return st.toggle("Use only the EWs", key="ews_only", help=hint, **KEEP)
+
+
+def sample_star(fit: AnyFit) -> pd.DataFrame:
+    catalog, lines, names = samples.sample_catalog(), fit.settings.lines, samples.star_names()
+    spectra = {
+        f"Spectrum of a giant in {path.stem.removesuffix('_giant')}": path
+        for path in sorted(samples.SPECTRA.glob("*.csv"))
+    }
+    first, *others = names
+    choices = [first, *spectra, *others]
+    name = st.selectbox("Star", choices, key="star", filter_mode="contains", **IN_URL)
+    if name in spectra:
+        labels = catalog[["star", *LABELS, "label_source"]]
+        star = remembered(
+            "sample_spectrum", (name, fit), lambda: read_input(spectra[name], fit, labels=labels)
+        )
+        listed = catalog[catalog["star"] == star["star"].iloc[0]]
+    else:
+        star = listed = catalog[catalog["star"] == names[name]]
 
     def edit() -> None:
         row = star.iloc[0]
@@ -88,11 +95,11 @@ def sample_star(lines: tuple[str, ...]) -> pd.DataFrame:
             st.session_state[line] = text if np.isfinite(row[line]) else ""
         st.session_state["lookup_mode"] = MODES[1]
 
-    row = star.iloc[0]
-    labels = ", ".join(parameter(x, row[x]) for x in ("teff", "feh") if np.isfinite(row[x]))
+    row = listed.iloc[0]
+    values = ", ".join(f"{LABELS[x]} {parameter(x, row[x])}" for x in LABELS if np.isfinite(row[x]))
     st.caption(
         escaped(
-            f"Catalog: {labels} ({row['source']}; {row['label_source']}). This star is a "
+            f"Catalog: {values} ({row['source']}; {row['label_source']}). This star is a "
             "calibrator, so it is no test of accuracy."
         )
     )
@@ -118,9 +125,26 @@ def uploaded_stars(fit: AnyFit) -> pd.DataFrame | None:
     files = upload("Spectra, or a table of EWs", "lookup", many=True)
     if not files:
         return None
-    inputs = Inputs(files, fit.problem.recipe, answers_so_far("lookup", {}), explain=cause)
+    by_metallicity = isinstance(fit, Fit) and bool(fit.settings.group_edges)
+    inputs = Inputs(
+        files,
+        fit.problem.recipe,
+        answers_so_far("lookup", {}),
+        explain=cause,
+        more=WholeSpectra(fit),
+        needed=roles_to_look_up(fit.settings.lines, by_metallicity),
+    )
+    handed = st.session_state.get("lookup_handed")
+    if handed and handed.sources != files:
+        handed = st.session_state["lookup_handed"] = None
+    # Tables do not compare, so the labels that came with the spectra go by their identity.
+    key = st.session_state["lookup_read"] = (inputs, id(handed))
+    if handed:
+        st.caption("Read as on the Spectra page, and measured over the fit's bands.")
+        answers = _together(handed.answers, inputs.answers)
+        inputs = replace(inputs, answers=answers, labels=handed.labels)
     heavy = background.is_bulky(files)
-    read = background.computed("lookup_input", inputs, inputs.collect, "Reading", heavy=heavy)
+    read = background.computed("lookup_input", key, inputs.collect, "Reading", heavy=heavy)
     if read is None:
         return None
     ask_next(read, "lookup")
@@ -129,6 +153,14 @@ def uploaded_stars(fit: AnyFit) -> pd.DataFrame | None:
     show_accounts(read)
     stars: pd.DataFrame = read.table
     return None if read.refusal else stars
+
+
+def _together(earlier: Answers, later: Answers) -> Answers:
+    own = {
+        position: {**earlier.own.get(position, {}), **later.own.get(position, {})}
+        for position in {*earlier.own, *later.own}
+    }
+    return Answers({**earlier.shared, **later.shared}, {**earlier.spare, **later.spare}, own)
 
 
 def waiting(mode: str, fit: AnyFit) -> None:
@@ -141,90 +173,3 @@ def waiting(mode: str, fit: AnyFit) -> None:
     )
     if isinstance(fit, JointFit):
         show(lookup.table_map(fit, fit.stars.head(0).assign(flags="")), "calibrators")
-
-
-def one_star(results: pd.DataFrame, stars: pd.DataFrame, fit: AnyFit, below: Any) -> None:
-    """`stars` is the one-row table that gave `results`."""
-    row = results.iloc[0]
-    with st.container(horizontal=True):
-        for name in ("teff", "feh"):
-            span = parameter_interval(name, row[f"{name}_lo"], row[f"{name}_hi"])
-            with st.container(border=True, gap="xxsmall", width=180):
-                st.metric(LABELS[name], parameter(name, row[name]))
-                st.caption(f"95% HDI:  \n{span}" if span else "Not measured", help=HELP["HDI"])
-    if row["flags"]:
-        st.warning(escaped(f"Doubtful: {row['flags']}."), icon=":material/flag:")
-    used = SHIPPED if fit is default_calibration() else fit
-    remarks = [row["notes"], row.get("notes_input")]
-    st.caption(
-        escaped("; ".join([str(used), *(x for x in remarks if isinstance(x, str) and x)]) + ".")
-    )
-    narrow, wide = below.columns([1, 2], gap="large")
-    if isinstance(fit, JointFit) and row[RESULTS].notna().any():
-        observed = Rows(stars, fit.settings.lines, fit.problem.recipe).stars(slice(1))[0]
-        star = detail(fit, observed)
-        left, right = st.columns(2)
-        with left:
-            catalog = row.get("teff_input", np.nan), row.get("feh_input", np.nan)
-            show(lookup.posterior_map(fit, star, catalog), "posterior")
-        with narrow:
-            st.markdown("**Where the error comes from**, as shares of the variance")
-            st.table(error_budget(fit, observed), border="horizontal")
-            st.caption("A better spectrum removes only the share that is due to EW errors.")
-        with right:
-            show(lookup.line_by_line(star), "lines")
-    with wide:
-        _relations(row, stars)
-
-
-def _relations(row: pd.Series, stars: pd.DataFrame) -> None:
-    own = {
-        name: x
-        for name, x in state.fits().items()
-        if isinstance(x, Fit) and x not in paper_forms().values()
-    }
-    beside = single_line_results(
-        stars,
-        paper_forms() | own,
-        row["feh"] if np.isfinite(row["feh"]) else row.get("known_feh", np.nan),
-    )
-    if len(beside):
-        st.markdown(
-            "**The paper's single-line relations**, fitted to the sample"
-            + ", and yours" * bool(own)
-        )
-        table(beside)
-        st.caption(f"{paper.ADVICE} Here the group follows the \\[Fe/H\\] above.")
-
-
-def _estimate(stars: pd.DataFrame, fit: AnyFit, known: dict[str, Any], progress: Progress) -> Any:
-    return estimate(stars, fit, progress=progress, **known)
-
-
-def many_stars(stars: pd.DataFrame, fit: AnyFit, known: dict[str, Any]) -> pd.DataFrame | None:
-    """Shows the table of results, and returns the row of `stars` that is chosen in it."""
-    inputs, task = (
-        (uploaded("lookup"), answers_so_far("lookup", {}), fit, str(known)),
-        partial(_estimate, stars, fit, known),
-    )
-    results = background.computed(
-        "lookup_results", inputs, task, "Looking up", heavy=len(stars) > _QUICK_ROWS
-    )
-    if results is None:
-        return None
-    download_table(results, "results")
-    if len(stars) == 1:
-        return stars
-    flagged = (results["flags"] != "").sum()
-    st.markdown(f"**{len(results):,} stars, {flagged:,} flagged.** Tick a row to see it in detail.")
-    event = table(
-        results[["star", *RESULTS, "flags", "notes"]],
-        on_select="rerun",
-        selection_mode="single-row",
-        key=f"results_{id(stars)}",
-    )
-    if event.selection.rows:
-        return stars.iloc[event.selection.rows]
-    if isinstance(fit, JointFit):
-        show(lookup.table_map(fit, results), "results-map")
-    return None

@@ -1,0 +1,149 @@
+"""The Look up page's answers: one star in detail, or a table of them."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from hband.api import AnyFit, default_calibration, estimate, posterior, read_input
+from hband.catalog.select import LABELS
+from hband.catalog.stars import SPECTRUM
+from hband.dashboard import state
+from hband.dashboard.jobs import background
+from hband.dashboard.text import HELP, escaped
+from hband.dashboard.views.star import SHIPPED
+from hband.dashboard.widgets import download_table, show, table
+from hband.errors import HbandError
+from hband.inference.progress import Progress
+from hband.joint.fit import JointFit
+from hband.joint.star import Posterior
+from hband.present import joint
+from hband.present.figures import lookup
+from hband.present.figures import star as plots
+from hband.present.rounding import best_value, parameter_interval, probability
+from hband.present.single_lines import paper_forms, single_line_results
+from hband.relations import paper
+from hband.relations.fit import Fit
+
+_QUICK_ROWS = 3000
+_QUICK_SPECTRA = 200
+
+
+def one_star(given: Any, fit: AnyFit, options: dict[str, Any], below: Any) -> None:
+    """`given` is one star, as `estimate` takes it with `options`."""
+    stars, star = read_input(given, fit), None
+    if isinstance(fit, JointFit):
+        try:
+            star = posterior(stars, fit, **options)
+        except HbandError as error:
+            st.error(escaped(error), icon=":material/error:")
+            return
+    row = star.result if star else estimate(stars, fit, **options).iloc[0]
+    _numbers(row, star.labels if star else ("teff", "feh"))
+    _remarks(row, fit)
+    if star:
+        _plots(star, below)
+    narrow, wide = below.columns([1, 2], gap="large")
+    if star:
+        narrow.markdown("**Where the error comes from**, as shares of the variance")
+        narrow.table(joint.budget_table(star), border="horizontal")
+        narrow.caption("A better spectrum removes only the share that is due to noise.")
+    with wide:
+        _relations(row, stars)
+
+
+def _numbers(row: pd.Series, labels: tuple[str, ...]) -> None:
+    with st.container(horizontal=True):
+        for name in labels:
+            span = parameter_interval(name, row[f"{name}_lo"], row[f"{name}_hi"])
+            with st.container(border=True, gap="xxsmall", width=170, height="stretch"):
+                st.metric(LABELS[name], best_value(name, row, unit=name == "teff"))
+                if row[f"{name}_lo"] == -np.inf:
+                    st.caption("Upper limit", help=HELP["Upper limit"])
+                else:
+                    st.caption(f"95% HDI:  \n{span}" if span else "Not measured", help=HELP["HDI"])
+        if np.isfinite(row["p_giant"]):
+            with st.container(border=True, gap="xxsmall", width=170, height="stretch"):
+                st.metric("Cool giant", probability(row["p_giant"]))
+                st.caption("Probability", help=HELP["P(giant)"])
+
+
+def _remarks(row: pd.Series, fit: AnyFit) -> None:
+    if row["flags"]:
+        st.warning(escaped(f"Doubtful: {row['flags']}."), icon=":material/flag:")
+    used = f"{SHIPPED} ({fit.census})" if fit is default_calibration() else str(fit)
+    whole = row["method"] == "spectrum"
+    # A measured spectrum's own notes are about its EWs.
+    remarks = [row["notes"], None if whole else row.get("notes_input")]
+    words = [f"{used}, from {'the whole spectrum' if whole else 'EWs'}", *remarks]
+    st.caption(escaped("; ".join(x for x in words if isinstance(x, str) and x) + "."))
+
+
+def _plots(star: Posterior, below: Any) -> None:
+    left, right = st.columns(2)
+    with left:
+        show(plots.posterior_map(star), "posterior")
+    if not star.features:
+        with right:
+            show(plots.line_by_line(star), "lines")
+        return
+    if "logg" in star.labels:
+        with right:
+            show(plots.posterior_map(star, "logg"), "gravity")
+    with below:
+        show(plots.spectrum_fit(star), "spectrum-fit")
+
+
+def _relations(row: pd.Series, stars: pd.DataFrame) -> None:
+    own = {
+        name: x
+        for name, x in state.fits().items()
+        if isinstance(x, Fit) and x not in paper_forms().values()
+    }
+    beside = single_line_results(
+        stars,
+        paper_forms() | own,
+        row["feh"] if np.isfinite(row["feh"]) else row.get("known_feh", np.nan),
+    )
+    if len(beside):
+        st.markdown(
+            "**The paper's single-line relations**, fitted to the sample"
+            + ", and yours" * bool(own)
+        )
+        table(beside)
+        st.caption(f"{paper.ADVICE} Here the group follows the \\[Fe/H\\] above.")
+
+
+def _estimate(stars: pd.DataFrame, fit: AnyFit, options: dict[str, Any], progress: Progress) -> Any:
+    return estimate(stars, fit, progress=progress, **options)
+
+
+def many_stars(stars: pd.DataFrame, fit: AnyFit, options: dict[str, Any]) -> pd.DataFrame | None:
+    """Shows the table of results, and returns the row of `stars` that is chosen in it."""
+    results = background.computed(
+        "lookup_results",
+        (st.session_state["lookup_read"], fit, str(options)),
+        partial(_estimate, stars, fit, options),
+        "Looking up",
+        heavy=len(stars) > (_QUICK_SPECTRA if SPECTRUM in stars else _QUICK_ROWS),
+    )
+    if results is None:
+        return None
+    download_table(results, "results")
+    if len(stars) == 1:
+        return stars
+    flagged = (results["flags"] != "").sum()
+    st.markdown(f"**{len(results):,} stars, {flagged:,} flagged.** Tick a row to see it in detail.")
+    event = table(
+        joint.listed_results(results),
+        on_select="rerun",
+        selection_mode="single-row",
+        key=f"results_{id(stars)}",
+    )
+    if event.selection.rows:
+        return stars.iloc[event.selection.rows]
+    if isinstance(fit, JointFit):
+        show(lookup.table_map(fit, results), "results-map")
+    return None
