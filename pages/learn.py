@@ -7,7 +7,7 @@ from hband.dashboard.widgets import IN_URL
 
 frame.heading(
     "Learn",
-    "Five short lessons. The address holds your settings, so you can hand it out as a link.",
+    "Six short lessons. The address holds your settings, so you can hand it out as a link.",
 )
 name = st.segmented_control(
     "Lesson",

@@ -10,6 +10,6 @@ with side:
     measured = spectra_views.measure_batch(inputs)
 if measured is not None:
     with side:
-        spectra_views.send_on(measured.table)
+        spectra_views.send_on(inputs, measured.table)
     with main:
         spectra_views.inspect(inputs, measured)

@@ -55,7 +55,9 @@ def test_a_spectrum_gives_parameters(user):
     user.open().sees("calibrator").click("Upload").upload("Spectra, or", spectrum).sees(expected)
     user.go("Spectra").plots(2).upload("Spectra:", spectrum).click("Send to Look up").sees(
         expected
-    ).plots(2)
+    ).sees("from the whole spectrum").plots(3)
+    user.page.get_by_text("Use only the EWs").click()
+    user.sees(parameter("teff", hband.estimate(spectrum, ews_only=True)["teff"][0])).plots(2)
 
 
 def test_typed_values_answer_at_once_and_can_be_shared(user, browser, url):
@@ -158,7 +160,8 @@ def test_a_lessons_link_opens_on_a_cold_server(browser):
         expect(pupil.page.get_by_role("slider", name="Outliers among")).to_have_attribute(
             "aria-valuetext", re.compile("^9")
         )
-        for lesson, plots in (("EW", 1), ("Priors", 2), ("Overfitting", 1), ("Pooling", 2)):
+        counts = {"EW": 1, "A real night": 2, "Priors": 2, "Overfitting": 1, "Pooling": 2}
+        for lesson, plots in counts.items():
             pupil.click(lesson).plots(plots)
         assert "lesson=Pooling" in pupil.page.url
         pupil.go("Catalog").context.close()

@@ -1,6 +1,7 @@
-"""The five lessons. Every control lives in the URL, so a link opens what the teacher saw."""
+"""The lessons. Every control lives in the URL, so a link opens what the teacher saw."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -9,13 +10,17 @@ from hband import samples
 from hband.api import posterior
 from hband.dashboard.jobs import background
 from hband.dashboard.lessons import figures as plots
+from hband.dashboard.lessons import night
 from hband.dashboard.lessons import simulations as lessons
+from hband.dashboard.text import escaped
 from hband.dashboard.widgets import IN_URL, remembered, show, table
 from hband.inference.fitted import Problem
+from hband.joint.star import Posterior
 from hband.present.figures import spectrum
 from hband.present.figures import star as star_plots
 from hband.present.rounding import parameter_interval, with_error
 from hband.relations.settings import ORDER_NAMES
+from hband.validation.night import Night
 
 
 def _slider(label: str, key: str, lo: int, hi: int, step: int = 1, start: int | None = None) -> int:
@@ -52,6 +57,40 @@ def equivalent_width(text: Any, plot: Any) -> None:
             for label, x in ((f"{lessons.LINE} now", spoiled), ("As observed", clean)):
                 st.metric(label, f"{with_error(x.widths.ew[index], x.errors[index])} Å")
         show(spectrum.one_line(spoiled, lessons.LINE), "lesson-ew")
+
+
+def real_night(text: Any, plot: Any) -> None:
+    with text:
+        st.markdown(
+            "At the telescope a spectrum gains noise, leftovers of the sky's OH lines and of the "
+            "standard star's Brackett lines, and a slope from dust. An EW counts whatever falls "
+            "in its windows. A model of the whole spectrum uses every line, and fits the faults "
+            "too. This is a real M67 giant, one of the calibrators; the night is simulated."
+        )
+        conditions = Night(
+            snr=_slider("Signal to noise", "night_snr", 20, 300, 10, 100),
+            oh=_slider("OH residuals (% of the continuum)", "oh", 0, 30, 1, 5) / 100,
+            brackett=_slider("Brackett lines left in (%)", "brackett", 0, 100, 5, 25) / 100,
+            a_v=_slider("Reddening, A(V) in mag", "a_v", 0, 50, 5, 10),
+        )
+        seed = _slider("Night (each has its own noise and velocity)", "night", 1, 20, 1, 1)
+        _try("Which fault moves the EW answer most? Why does reddening hardly move either?")
+    found = night.answers(conditions, seed)
+    stars = {method: x for method, x in found.items() if isinstance(x, Posterior)}
+    with plot:
+        left, right = st.columns(2)
+        left.table(night.side_by_side(stars), border="horizontal")
+        left.caption("From a simulated night, with 1σ errors.")
+        for method, star in found.items():
+            if doubt := star.result["flags"] if isinstance(star, Posterior) else str(star):
+                left.warning(escaped(f"{method}: {doubt}"), icon=":material/flag:")
+        if stars:
+            with right:
+                show(star_plots.compared(stars), "lesson-night")
+        if (whole := stars.get(night.WHOLE)) and whole.features:
+            left.caption(escaped(f"{night.WHOLE}: {whole.result['notes']}."))
+            fitted = star_plots.spectrum_fit(whole)
+            show(replace(fitted, caption=f"A simulated night. {fitted.caption}"), "lesson-fit")
 
 
 def prior(text: Any, plot: Any) -> None:
@@ -140,6 +179,7 @@ def pooling(text: Any, plot: Any) -> None:
 
 LESSONS: dict[str, Callable[[Any, Any], None]] = {
     "EW": equivalent_width,
+    "A real night": real_night,
     "Priors": prior,
     "Outliers": outliers,
     "Overfitting": overfitting,

@@ -58,16 +58,16 @@ def _numbers(row: pd.Series, labels: tuple[str, ...]) -> None:
     with st.container(horizontal=True):
         for name in labels:
             span = parameter_interval(name, row[f"{name}_lo"], row[f"{name}_hi"])
-            with st.container(border=True, gap="xxsmall", width=170, height="stretch"):
+            with st.container(border=True, gap="xxsmall", width=168):
                 st.metric(LABELS[name], best_value(name, row, unit=name == "teff"))
                 if row[f"{name}_lo"] == -np.inf:
-                    st.caption("Upper limit", help=HELP["Upper limit"])
+                    st.caption("Upper limit:  \nno lower bound", help=HELP["Upper limit"])
                 else:
                     st.caption(f"95% HDI:  \n{span}" if span else "Not measured", help=HELP["HDI"])
         if np.isfinite(row["p_giant"]):
-            with st.container(border=True, gap="xxsmall", width=170, height="stretch"):
+            with st.container(border=True, gap="xxsmall", width=168):
                 st.metric("Cool giant", probability(row["p_giant"]))
-                st.caption("Probability", help=HELP["P(giant)"])
+                st.caption("Probability, against  \nother kinds of star", help=HELP["P(giant)"])
 
 
 def _remarks(row: pd.Series, fit: AnyFit) -> None:

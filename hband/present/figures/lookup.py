@@ -26,10 +26,11 @@ def calibrators(fit: JointFit, y: str) -> list[Trace]:
 
 
 def plane(y: str) -> dict[str, Any]:
-    """Teff against `y`. With log g, both axes run backwards, as in a Kiel diagram."""
+    """Teff against `y`. Teff and log g run backwards, as in a Kiel diagram."""
     layout = theme.frame(theme.title_of("teff"), theme.title_of(y), height=380, showlegend=True)
+    layout["xaxis"]["autorange"] = "reversed"
     if y == "logg":
-        layout["xaxis"]["autorange"] = layout["yaxis"]["autorange"] = "reversed"
+        layout["yaxis"]["autorange"] = "reversed"
     return layout
 
 
@@ -38,7 +39,7 @@ def table_map(fit: JointFit, results: pd.DataFrame) -> Plot:
     data, shown = calibrators(fit, "feh"), results.iloc[rows]
     limit = shown.reindex(columns=["feh_lo"])["feh_lo"] == -np.inf
     for (flagged, is_limit), own in shown.groupby([shown["flags"] != "", limit]):
-        marker = {"color": theme.RED, "symbol": "x"} if flagged else {"color": theme.BLUE}
+        marker: Trace = {"color": theme.RED, "symbol": "x"} if flagged else {"color": theme.BLUE}
         name = "Flagged" if flagged else "Your stars"
         if is_limit:
             marker, name = marker | {"symbol": "triangle-down", "size": 10}, f"{name}: upper limit"

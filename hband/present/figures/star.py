@@ -56,17 +56,20 @@ def posterior_map(star: Posterior, y: str = "feh") -> Plot:
         caption = "The same in Teff and log g: the giant branch rises to the upper right."
     elif star.result["feh_lo"] == -np.inf:
         caption += " Their lower edge is only where the calibrators end."
+    if star.result[["teff", y]].isna().any():
+        caption += " Along an axis that was not measured, they show only the prior."
     return Plot(data, plane(y), caption)
 
 
 def compared(stars: Mapping[str, Posterior]) -> Plot:
-    """Several answers for one star, by name."""
+    """Several answers for one star, by name. The first is drawn on top."""
     first = next(iter(stars.values()))
     data = calibrators(first.fit, "feh")
-    for (name, star), colour in zip(stars.items(), (theme.BLUE, theme.ORANGE), strict=False):
+    coloured = list(zip(stars.items(), (theme.BLUE, theme.ORANGE), strict=False))
+    for (name, star), colour in reversed(coloured):
         *outer, inner = regions(star, "feh", colour)
         data += [*(x | {"showlegend": False} for x in outer), inner | {"name": theme.plain(name)}]
-    caption = "The 68% and 95% regions of each answer; an honest one covers the catalog value."
+    caption = "The 68% and 95% regions of each answer, among the calibrators."
     return Plot(data + _catalog_value(first, "feh"), plane("feh"), caption)
 
 
@@ -114,15 +117,15 @@ def spectrum_fit(star: Posterior) -> Plot:
     residual = pixels["flux"] - fitted
 
     def curve(y: Any, colour: str, name: str, width: float, axis: str = "y") -> Trace:
-        broken = (np.insert(np.asarray(each, float), gaps, np.nan) for each in (x, y))
-        return theme.curve(*broken, colour, name, width=width, yaxis=axis)
+        along, values = (np.insert(np.asarray(each, float), gaps, np.nan) for each in (x, y))
+        return theme.curve(along, values, colour, name, width=width, yaxis=axis)
 
     data = [
         curve(pixels["flux"], theme.BLUE, "Observed", 1.6),
         curve(fitted, theme.ORANGE, "Model + correction", 1.4),
         curve(pixels["correction"], theme.GREEN, "Correction", 1.3, "y2"),
         curve(residual, theme.BLUE, "", 1, "y3"),
-        curve(pixels["error"], theme.GREY, "±1σ", 0.8, "y3"),
+        curve(pixels["error"], theme.GREY, "±1σ noise", 0.8, "y3"),
         curve(-pixels["error"], theme.GREY, "", 0.8, "y3"),
     ]
     if rejected.any():
@@ -142,7 +145,7 @@ def spectrum_fit(star: Posterior) -> Plot:
         "yaxis3": theme.axis("Residual", domain=[0, 0.19], **lower),
     }
     caption = (
-        "The model is a giant with these parameters, plus the correction fitted for sky, "
+        "The model is a typical giant with these parameters, plus the correction fitted for sky, "
         "continuum, velocity and resolution; grey strips were masked, missing or not used."
     )
     return Plot(data, layout, caption)
