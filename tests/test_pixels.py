@@ -192,3 +192,21 @@ def test_saved_cases_give_their_star(library, name):
         pytest.skip("needs the folder of cases")
     row = hband.measure(path, resolving_power=1200).iloc[0]
     assert row["CO162"] == pytest.approx(6.41, abs=0.05) and 0.04 < row["CO162_err"] < 0.08
+
+
+@given(st.floats(16180, 16215), st.integers(1, 2), st.floats(0.5, 50), st.sampled_from([1.5, 6.7]))
+def test_a_spike_is_rejected_noted_and_counted(place, width, height, pixel):
+    wave = np.arange(15900, 16400, pixel)
+    error = np.full(wave.size, 0.01)
+    flux = np.random.default_rng(0).normal(np.interp(wave, WAVE, FLUX), error)
+    hit = np.isin(np.arange(wave.size) - np.searchsorted(wave, place), range(width))
+    clean, result = measured(wave, flux, error), measured(wave, flux + height * hit, error)
+    assert "1 spike rejected" in result.notes and not clean.pixels.spikes
+    assert abs(result.widths.ew[CO162] - clean.widths.ew[CO162]) < 2.5 * result.errors[CO162]
+    assert result.widths.bad_share[CO162] > clean.widths.bad_share[CO162] + 0.01
+
+
+@pytest.mark.slow
+def test_the_lines_of_library_stars_are_not_spikes(library):
+    table = hband.measure(library / "irtf")
+    assert len(table) == 206 and not table["notes"].str.contains("spike").any()

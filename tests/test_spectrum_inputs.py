@@ -179,8 +179,9 @@ def test_comments_declare_the_frame(ending, tmp_path):
 def test_unknown_resolving_power_is_asked_for_and_a_low_one_flagged(tmp_path, command, page):
     (path := tmp_path / "star.txt").write_bytes(text(WAVE, FLUX))
     assert "--resolving-power" in command("measure", path).refusal
-    assert "below 1200" in command("measure", path, "--resolving-power", 900).table["ew_flags"][0]
-    assert "R = 900 against R = 1200" in command("estimate", path, "--resolving-power", 900).refusal
+    assert "below 1200" in command("measure", path, "--resolving-power", 650).table["ew_flags"][0]
+    assert "R = 650 against R = 1200" in command("estimate", path, "--resolving-power", 650).refusal
+    assert hband.estimate(path, resolving_power=900, ews_only=True)["teff"].notna().all()
     app = page("lookup", files_lookup=[File.of(path)], lookup_mode="Upload")
     assert "resolving power" in app.warning[0].value and not app.metric
     app.number_input[0].set_value(1200).run()
@@ -249,3 +250,24 @@ def test_a_damaged_file_gives_a_row_or_one_sentence(name, where, junk, cut):
         assert len(hband.measure(File.holding(name, damaged), resolving_power=1200)) == 1
     except hband.HbandError as error:
         assert "\n" not in str(error)
+
+
+def test_masked_regions_are_left_out_of_every_file(command, page):
+    options = ("--mask-region", 16170, 16230, "--mask-region", 16700, 16705)
+    table = command("measure", samples.SPECTRA, *options).table
+    assert table["CO162"].isna().all() and table["notes"].str.contains("16700-16705 Å").all()
+    giant = hband.read_spectrum(samples.SPECTRA / "M67_giant.csv")
+    inside = np.abs(giant.wavelength - 16200) <= 30
+    spoiled = hband.Spectrum(giant.wavelength, giant.flux + inside, giant.error, 1200, "vacuum", 0)
+    one, other = (hband.estimate(x, mask_regions=[(16170, 16230)]) for x in (giant, spoiled))
+    assert one["teff"][0] == pytest.approx(other["teff"][0], abs=2)
+    assert "masked 16170-16230 Å" in other["notes_input"][0]
+    app = page("spectra")
+    app.text_input[0].set_value("16170-16230").run()
+    assert app.metric[0].value == "none"
+
+
+@pytest.mark.parametrize("regions", [[(1.61, 1.62)], [(16200, 16100)], (16100, 16200), "red"])
+def test_a_region_that_is_not_one_is_refused(regions):
+    with pytest.raises(hband.HbandError, match="to mask"):
+        hband.measure(samples.SPECTRA, mask_regions=regions)

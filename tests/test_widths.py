@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import gaussian_filter1d
 from scipy.special import ndtr
 
 import hband
@@ -110,13 +111,51 @@ def test_velocity_of_giants_that_are_not_in_the_templates(library):
     assert np.sqrt(np.mean((miss - offsets.repeat(4)) ** 2)) < 10
 
 
-def test_noise_alone_has_no_velocity_and_wider_errors():
+def test_noise_alone_has_a_wide_velocity_and_no_flag():
     flux = np.random.default_rng(1).normal(1, 0.02, GIANT.flux.size)
     result = measured(replace(GIANT, flux=flux, error=0.02 + 0 * flux, rv=None))
-    assert "velocity doubtful" in result.flags[0]
+    assert not result.flags and result.velocity.error > 80 and "weak lines" in str(result.notes)
     unknown, at_rest = measured(replace(GIANT, rv=None)), measured(GIANT)
     assert np.nansum(unknown.errors) > np.nansum(at_rest.errors)
 
 
 def test_a_wrong_stated_velocity_is_flagged():
     assert "from the stated velocity" in measured(GIANT, rv=200.0).flags[0]
+
+
+def test_strong_lines_that_match_no_giant_or_match_twice_are_flagged():
+    cool = hband.read_spectrum(samples.SPECTRA / "N6791_giant.csv")
+    twin = np.interp(cool.wavelength, cool.wavelength * (1 + 700 / C), cool.flux)
+    for flux in (1 + 0.05 * np.sin(cool.wavelength / 4), (cool.flux + twin) / 2):
+        assert "velocity doubtful" in str(measured(replace(cool, flux=flux, rv=None)).flags)
+
+
+def test_weak_lines_of_unknown_velocity_get_honest_errors_and_no_flag():
+    random, weak = np.random.default_rng(0), replace(GIANT, flux=1 + 0.3 * (GIANT.flux - 1))
+    error, truth, misses = np.full(weak.flux.size, 0.04), measured(weak).widths.ew, []
+    for rv in random.normal(0, 120, 40):
+        wave, flux = weak.wavelength * (1 + rv / C), random.normal(weak.flux, error)
+        result = measured(Spectrum(wave, flux, error, 1200, "vacuum"))
+        assert not result.flags
+        misses.append((result.widths.ew - truth) / result.errors)
+    assert abs(np.nanmean(misses)) < 0.2 and 0.8 < np.nanstd(misses) < 1.2
+
+
+def degraded(power, pixel):
+    """The giant at this resolving power, with its gaps bridged."""
+    fine, wave = np.arange(15200, 16900, 0.5), np.arange(15200, 16900, pixel)
+    good = np.isfinite(GIANT.flux)
+    flux = np.interp(fine, GIANT.wavelength[good], GIANT.flux[good])
+    if power < 1200:
+        flux = gaussian_filter1d(flux, 16000 * np.sqrt(power**-2 - 1200**-2) / 2.35482 / 0.5)
+    return Spectrum(wave, np.interp(wave, fine, flux), 0.003 + 0 * wave, power, "vacuum", 0)
+
+
+@pytest.mark.parametrize(("power", "pixel"), [(700, 2.0), (900, 6.7), (1100, 6.7)])
+def test_a_low_resolving_power_is_restored(power, pixel):
+    truth, low = measured(degraded(1200, pixel)).widths.ew, degraded(power, pixel)
+    result, blurred = measured(low), measured(low, recipe=Recipe(resolving_power=power))
+    assert result.recipe == Recipe() and "restored" in result.notes[0]
+    left, before = (x.widths.ew - truth for x in (result, blurred))
+    assert np.nanstd(left) < np.nanstd(before) and np.nanmean((left / result.errors) ** 2) < 1
+    np.testing.assert_array_equal(result.pixels.flux, blurred.pixels.flux)

@@ -159,7 +159,7 @@ class Inputs:
         if self.labels is not None:
             readers = {_LABELS: _label_reader(self.labels, with_catalogs=bool(tables)), **readers}
         in_files = any(isinstance(item, File) for item in others.values())
-        heeded = _FOR_SPECTRA if in_files else set(spectra.FACTS) if others else set()
+        heeded = _FOR_SPECTRA if in_files else {*spectra.FACTS, "mask_regions"} if others else set()
         given = self.answers.shared
         ours = {k: x for k, x in given.items() if readers and k not in _FOR_SPECTRA - _FOR_EITHER}
         unused = {key: x for key, x in given.items() if key not in ours and key not in heeded}

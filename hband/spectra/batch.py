@@ -137,6 +137,7 @@ def filling_gaps(batch: Batch) -> Batch:
     """A shared answer fills in for the files that lack it. Only if none does is it an override."""
     shared = batch.answers.shared
     keys = {key for key, x in shared.items() if not key.startswith("column:") and x != "auto"}
+    keys.discard("mask_regions")  # always for every file
     if not keys or len(batch.items) < 2:
         return batch
     lacking: set[str] = set()

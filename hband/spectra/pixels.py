@@ -9,11 +9,13 @@ from hband.errors import HbandError
 from hband.spectra.combine import Segment, combine, split_orders
 from hband.spectra.noise import checked_errors, der_snr, has_error, has_flux
 from hband.spectra.spectrum import Spectrum, air_to_vacuum
+from hband.spectra.spikes import without_spikes
 
 LIGHT_SPEED = 299_792.458  # km/s
 FWHM_PER_SIGMA = 2.354820045
 # Finer pixels are merged: this is a ninth of a resolution element at R = 1200.
 _PIXEL_WIDTH = 1.5  # angstrom
+_RESTORING_STEPS = 3
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,9 @@ class Pixels:
     variance: np.ndarray
     noise_estimated: bool = False
     error_flag: str = ""  # why the stated errors are suspect
+    # The share of each pixel that was a spike, and was filled in from its neighbours.
+    spiked: np.ndarray | float = 0.0
+    spikes: int = 0
 
     def at_rest(self, rv: float) -> "Pixels":
         k = 1 / (1 + rv / LIGHT_SPEED)
@@ -68,7 +73,9 @@ def good_pixels(spectrum: Spectrum, lo: float, hi: float) -> Pixels:
         raise HbandError(f"{spectrum.label} has errors far larger than its flux over the bands.")
     flux = flux[good] / level
     noise = np.full(flux.size, der_snr(flux)) if error is None else error[good] / level
-    pixels = _merge(wavelength[good], _pitch(wavelength)[good], flux, noise**2)
+    wavelength, pitch = wavelength[good], _pitch(wavelength)[good]
+    flux, noise, spiked = without_spikes(wavelength, pitch, flux, noise)
+    pixels = _merge(wavelength, pitch, flux, noise**2, spiked)
     return replace(pixels, noise_estimated=error is None, error_flag=error_flag)
 
 
@@ -99,7 +106,11 @@ def _pitch(wavelength: np.ndarray) -> np.ndarray:
 
 
 def _merge(
-    wavelength: np.ndarray, pitch: np.ndarray, flux: np.ndarray, variance: np.ndarray
+    wavelength: np.ndarray,
+    pitch: np.ndarray,
+    flux: np.ndarray,
+    variance: np.ndarray,
+    spiked: np.ndarray,
 ) -> Pixels:
     # Neighbours meet halfway; at a gap they stop short.
     half = np.diff(wavelength) / 2
@@ -116,6 +127,8 @@ def _merge(
         covered=covered,
         flux=np.add.reduceat(width * flux, starts) / covered,
         variance=np.add.reduceat(width**2 * variance, starts) / covered**2,
+        spiked=np.add.reduceat(width * spiked, starts) / covered,
+        spikes=int(np.count_nonzero(spiked[1:] & ~spiked[:-1]) + spiked[0]),
     )
 
 
@@ -126,10 +139,39 @@ def smoothing(pixels: Pixels, own: float, target: float) -> Any:
     """
     from scipy import sparse  # a fifth of a second that a typed look-up can do without
 
-    size = pixels.centre.size
     if own <= target:
-        return sparse.eye_array(size, format="csr")
-    sigma = pixels.centre * np.sqrt(target**-2 - own**-2) / FWHM_PER_SIGMA
+        return sparse.eye_array(pixels.centre.size, format="csr")
+    return _gaussian(pixels, _blur(pixels, own, target))
+
+
+def restoring(pixels: Pixels, own: float, target: float) -> Any:
+    """The linear operator that sharpens flux at resolving power `own` to a higher `target`.
+
+    It is the first terms of the series for the blur's inverse (van Cittert 1931, Z. Phys. 69, 298).
+    """
+    from scipy import sparse
+    from scipy.sparse.linalg import aslinearoperator
+
+    sigma = _blur(pixels, target, own)
+    # Pixels cannot sample a narrower Gaussian, so a share of a wider one gives the same variance.
+    sampled = np.maximum(sigma, 0.6 * np.median(pixels.hi - pixels.lo))
+    same = sparse.eye_array(sigma.size, format="csr")
+    lost = sparse.diags_array((sigma / sampled) ** 2) @ (same - _gaussian(pixels, sampled))
+    operator = aslinearoperator(same)
+    for _ in range(_RESTORING_STEPS):
+        operator = aslinearoperator(same) + aslinearoperator(lost) @ operator
+    return operator
+
+
+def _blur(pixels: Pixels, high: float, low: float) -> np.ndarray:
+    """The sd, in angstrom, of the Gaussian that lowers one resolving power to another."""
+    return np.asarray(pixels.centre * np.sqrt(low**-2 - high**-2) / FWHM_PER_SIGMA)
+
+
+def _gaussian(pixels: Pixels, sigma: np.ndarray) -> Any:
+    from scipy import sparse
+
+    size = pixels.centre.size
     first = np.searchsorted(pixels.centre, pixels.centre - 3.7 * sigma)
     taps = int(np.max(np.searchsorted(pixels.centre, pixels.centre + 3.7 * sigma, "right") - first))
     index = np.minimum(first, size - taps)[:, None] + np.arange(taps)

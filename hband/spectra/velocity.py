@@ -12,10 +12,14 @@ from hband.spectra.pixels import LIGHT_SPEED, Pixels
 TEMPLATE_FILE = Path(__file__).with_name("templates.csv")
 STEP = 30.0  # km/s between points of the grid
 GRID = 15000 * np.exp(np.arange(1300) * STEP / LIGHT_SPEED)
+_LEAST_POINTS = 150  # of the grid
 _MAX_LAG = 35  # steps: the search reaches about 1000 km/s either way
 _CONTINUUM = np.exp(-0.5 * (np.arange(-80, 81) / 25) ** 2)  # the running mean's kernel
 # Templates differ from any one star, which leaves this much even without noise.
 _MISMATCH = 4.0  # km/s
+_PRIOR_SCALE = 150.0  # km/s, of a Student-t with 3 degrees of freedom: about that of halo giants
+_QUANTILES = (np.arange(8) + 0.5) / 8
+_STRONG_LINES = 0.01  # rms, of the continuum
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Velocity:
     value: float
     error: float
     doubt: str = ""
+    probable: tuple[float, ...] = ()  # equally likely values, where there is no clear peak
 
 
 @dataclass(frozen=True)
@@ -80,13 +85,42 @@ def line_pattern(pixels: Pixels, smoothed: np.ndarray) -> LinePattern:
     return LinePattern(np.clip(np.nan_to_num(signal), -reach, reach), weight)
 
 
-def measure_velocity(pattern: LinePattern) -> Velocity:
+def is_weak_lined(pattern: LinePattern, noise: float) -> bool:
+    """Whether the band is there, with little in it beyond `noise` (sd, of the continuum)."""
+    if np.count_nonzero(pattern.weight) < _LEAST_POINTS:
+        return False
+    power = np.average(pattern.depth**2, weights=pattern.weight)
+    return bool(power < 2 * noise**2 + _STRONG_LINES**2)
+
+
+def probable_velocity(pattern: LinePattern) -> Velocity:
+    """The posterior over all lags and templates, with the likelihood of Zucker 2003."""
+    correlation = np.clip(_correlation(pattern), 0, 0.999)
+    elements = pattern.weight.sum() * STEP / (LIGHT_SPEED / RESOLVING_POWER)
+    log_like = -elements / 2 * np.log1p(-(correlation**2))
+    velocities = LIGHT_SPEED * np.expm1(np.arange(-_MAX_LAG, _MAX_LAG + 1) * STEP / LIGHT_SPEED)
+    chance = np.exp(log_like - log_like.max()).sum(axis=0)
+    chance *= (1 + (velocities / _PRIOR_SCALE) ** 2 / 3) ** -2
+    chance /= chance.sum()
+    mean = chance @ velocities
+    error = np.sqrt(chance @ (velocities - mean) ** 2 + _MISMATCH**2)
+    probable = np.interp(_QUANTILES, chance.cumsum(), velocities + STEP / 2)
+    return Velocity(float(mean), float(error), probable=tuple(probable.tolist()))
+
+
+def _correlation(pattern: LinePattern) -> np.ndarray:
+    """(templates, lags)."""
     signal, weight = pattern.depth, pattern.weight
-    if np.count_nonzero(weight) < 150:
-        return Velocity(0.0, np.inf, "too little of the H band to measure it")
     lines, exists = _shifted_templates()
     power = np.einsum("tlg,tlg,g->tl", lines, lines, weight) * (exists @ (weight * signal**2))
-    correlation = (lines @ (weight * signal)) / np.sqrt(power + 1e-30)
+    return np.asarray((lines @ (weight * signal)) / np.sqrt(power + 1e-30))
+
+
+def measure_velocity(pattern: LinePattern) -> Velocity:
+    signal, weight = pattern.depth, pattern.weight
+    if np.count_nonzero(weight) < _LEAST_POINTS:
+        return Velocity(0.0, np.inf, "too little of the H band to measure it")
+    correlation, exists = _correlation(pattern), _shifted_templates()[1]
     template, lag = np.unravel_index(np.argmax(correlation), correlation.shape)
     curve = correlation[template]
     if np.abs(signal).max() < 1e-6 or not 0 < lag < 2 * _MAX_LAG:

@@ -1,6 +1,6 @@
 """Equivalent widths of a smoothed, rest-frame spectrum, and their derivatives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -22,7 +22,7 @@ class Widths:
     gradient: np.ndarray  # (bands, pixels): d EW / d flux
     sides: np.ndarray  # (bands, 2): mean flux of the blue and red windows
     reasons: list[str]
-    bad_share: np.ndarray  # of the three windows' width, 0 to 1: bad or missing pixels
+    bad_share: np.ndarray  # of the three windows' width, 0 to 1: bad, spiked or missing pixels
 
 
 def equivalent_widths(pixels: Pixels, flux: np.ndarray, bands: tuple[Band, ...]) -> Widths:
@@ -59,6 +59,9 @@ def equivalent_widths(pixels: Pixels, flux: np.ndarray, bands: tuple[Band, ...])
 
     reasons = [_reason(*pair) for pair in zip(coverage.tolist(), positive, strict=True)]
     ew[[bool(reason) for reason in reasons]] = np.nan
+    if pixels.spikes:
+        measured = replace(pixels, covered=pixels.covered * (1 - pixels.spiked))
+        coverage = measured.coverage(limits[..., 0], limits[..., 1])
     bad_share = 1 - np.average(coverage, axis=1, weights=np.diff(limits)[..., 0])
     return Widths(ew, gradient.reshape(len(bands), -1), sides, reasons, bad_share.clip(0, 1))
 

@@ -71,6 +71,14 @@ def inputs() -> Inputs:
                 placeholder="Measured, unless at rest",
                 **KEEP,
             ),
+            "mask_regions": st.text_input(
+                "Regions to mask (observed Å)",
+                key=f"mask_{number}",
+                placeholder="16100-16120, 16700-16720",
+                help="Left out of every file.",
+                **KEEP,
+            )
+            or None,
         }
         if st.checkbox("Measure the velocity even if at rest", key=f"auto_rv_{number}", **KEEP):
             stated["rv"] = "auto"
@@ -118,9 +126,10 @@ def measure_batch(given: Inputs) -> Collected | None:
     return None if measured.refusal else measured
 
 
-def send_on(measured: pd.DataFrame) -> None:
+def send_on(given: Inputs, measured: pd.DataFrame) -> None:
     if st.button("Send to Look up", type="primary", icon=":material/search:"):
-        state.hand_over("lookup", File.holding("measured.csv", table_bytes(measured)))
+        state.hand_over("lookup", *(uploaded("spectra") or _examples()))
+        st.session_state["lookup_handed"] = given
         st.session_state["lookup_mode"] = "Upload"
         st.switch_page("pages/lookup.py")
     if "labels" in measured.attrs and st.button("Make it the working catalog"):
