@@ -2,47 +2,91 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
 
 import pandas as pd
 
 from hband import samples
 from hband.errors import HbandError
 from hband.inference.progress import Progress, stage
-from hband.validation import held_out
+from hband.io.files import PathLike
+from hband.validation import scores, trials
+from hband.validation.held_out import Sample, in_parallel
+from hband.validation.library import read_gravities, read_library
 from hband.validation.published import beside_the_paper
 
 _TITLES = {
-    "accuracy": "Held-out accuracy and coverage of the look-up, below 5000 K",
+    "accuracy-spectra": "Whole spectra: held-out accuracy and coverage, below 5000 K",
+    "accuracy": "EWs: held-out accuracy and coverage, below 5000 K",
     "relations": "The paper's forms on the same stars and folds",
-    "bins": "By Teff and [Fe/H]",
-    "benchmarks": "Benchmark stars, held out",
-    "flags": "Flags",
+    "bins-spectra": "Whole spectra, by Teff and [Fe/H]",
+    "bins": "EWs, by Teff and [Fe/H]",
+    "instrument": "A new instrument",
+    "gravity": "log g against independent values",
+    "night": "A simulated night's faults, at S/N 100",
+    "benchmarks-spectra": "Whole spectra: benchmark stars, held out",
+    "benchmarks": "EWs: benchmark stars, held out",
+    "flags-spectra": "Whole spectra: flags",
+    "flags": "EWs: flags",
     "paper-teff": "The paper's Teff figures",
     "paper-feh": "The paper's [Fe/H] figures",
 }
 _MARKED = re.compile(r"(<!-- table: ([\w-]+) -->\n).*?(<!-- end -->)", re.S)
+Tables = dict[str, pd.DataFrame]
 
 
-def tables(catalog: pd.DataFrame, progress: Progress) -> dict[str, pd.DataFrame]:
-    held = held_out.HeldOut.of(catalog, stage(progress, 0, 0.9))
-    return {
-        "accuracy": held_out.accuracy(held),
-        "relations": held_out.against_relations(held),
-        "bins": held_out.by_bin(held),
-        "benchmarks": held_out.benchmarks(held, samples.BENCHMARKS),
-        "flags": held_out.flag_rates(held, samples.not_giants()),
-        **{f"paper-{target}": beside_the_paper(catalog, target) for target in ("teff", "feh")},
+def tables(catalog: pd.DataFrame | None, spectra: PathLike | None, progress: Progress) -> Tables:
+    """For a catalog; or for the sample, with the whole-spectrum tables if `spectra` is given."""
+    folds = stage(progress, 0, 0.9)
+    if spectra:
+        assert catalog is None
+        frames = _of_library(
+            Sample.of_library(read_library(spectra)), read_gravities(spectra), folds
+        )
+    else:
+        sample = Sample.shipped() if catalog is None else Sample.of_catalog(catalog)
+        tasks = [partial(trials.of_fold, split) for split in sample.splits()]
+        frames = _of_folds(pd.concat(in_parallel(tasks, folds)), sample)
+    catalog = samples.sample_catalog() if catalog is None else catalog
+    return frames | {f"paper-{x}": beside_the_paper(catalog, x) for x in ("teff", "feh")}
+
+
+def _of_library(sample: Sample, gravities: pd.DataFrame, progress: Progress) -> Tables:
+    tasks = [partial(trials.of_fold, split) for split in sample.splits()]
+    tasks.append(partial(trials.as_observed, sample.without("IRTF")))
+    *folds, unseen = in_parallel(tasks, progress)
+    tried = pd.concat(folds)
+    return _of_folds(tried, sample) | {
+        "instrument": scores.new_instrument(unseen, tried),
+        "gravity": scores.gravities(tried, gravities),
+        "night": scores.night_faults(tried[tried["input"] == "spectrum"]),
     }
 
 
-def renewed(document: str, frames: dict[str, pd.DataFrame]) -> str:
-    """`document` with these tables between its marks; an empty one becomes a new document."""
-    blank = (
-        f"## {title}\n\n<!-- table: {key} -->\n<!-- end -->\n" for key, title in _TITLES.items()
-    )
-    document = document or "\n".join(["# Validation\n", *blank])
-    if not _MARKED.search(document):
+def _of_folds(tried: pd.DataFrame, sample: Sample) -> Tables:
+    frames = {"relations": scores.against_relations(tried, sample.giants)}
+    for given, own in tried.groupby("input"):
+        end = "-spectra" if given == "spectrum" else ""
+        frames |= {
+            f"accuracy{end}": scores.accuracy(own),
+            f"bins{end}": scores.by_bin(own),
+            f"benchmarks{end}": scores.benchmarks(own, samples.BENCHMARKS),
+            f"flags{end}": scores.flag_rates(own),
+        }
+    return frames
+
+
+def renewed(document: str, frames: Tables) -> str:
+    """`document` with these tables between its marks. Those without a mark are added at its end."""
+    marked = {match[2] for match in _MARKED.finditer(document)}
+    if document and not marked:
         raise HbandError("The output file exists and has no tables of hband's; give a new name.")
+    added = (
+        f"## {title}\n\n<!-- table: {key} -->\n<!-- end -->\n"
+        for key, title in _TITLES.items()
+        if key in frames and key not in marked
+    )
+    document = "\n".join([document or "# Validation\n", *added])
     return _MARKED.sub(
         lambda m: m[1] + markdown(frames[m[2]]) + m[3] if m[2] in frames else m[0], document
     )

@@ -43,6 +43,15 @@ def read_library(folder: PathLike) -> pd.DataFrame:
     return pd.concat([*parts, _models(folder / "model_m_giants.fits")], ignore_index=True)
 
 
+def read_gravities(folder: PathLike) -> pd.DataFrame:
+    """The APOGEE giants' log g by methods that need no spectrum: a column each, by star."""
+    path = Path(folder) / "apogee_more_labels.csv"
+    if not path.is_file():
+        raise HbandError(f"{folder} lacks {path.name}; see sample_data/README.md.")
+    methods = {"logg_seismic": "Asteroseismology", "logg_physical": "Cluster distances"}
+    return pd.read_csv(path).groupby("star")[list(methods)].mean().rename(columns=methods)
+
+
 def others_among(library: pd.DataFrame) -> Others:
     """The stars by which a calibration tells what is not a cool giant."""
     stars = library[library["kind"].isin(NOT_GIANTS)]

@@ -1,4 +1,4 @@
-"""A simulated night: a real star's library spectrum, as a low-resolution instrument would give it."""
+"""A simulated night: a real star's spectrum, as a low-resolution instrument would give it."""
 
 from dataclasses import dataclass
 
