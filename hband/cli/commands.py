@@ -10,9 +10,9 @@ from typing import Any
 
 import pandas as pd
 
-from hband import api, samples
+from hband import api
 from hband.bands import Recipe
-from hband.catalog.answers import ON_SPECTRA, ON_TABLES, warn_unused
+from hband.catalog.answers import ON_SPECTRA, ON_TABLES, as_answers, warn_unused
 from hband.catalog.band_table import read_bands
 from hband.catalog.lines import lines_in
 from hband.catalog.read import read_file
@@ -45,8 +45,7 @@ def _answers(options: Namespace) -> dict[str, str]:
         key: getattr(options, key, None) for key in (*ON_TABLES, *ON_SPECTRA) if key != "column"
     }
     columns = _assignments(options.column, "--column")
-    answers = {key: str(value) for key, value in stated.items() if value is not None}
-    return answers | {f"column:{role}": name for role, name in columns.items()}
+    return as_answers(stated) | {f"column:{role}": name for role, name in columns.items()}
 
 
 def _bands(options: Namespace) -> Recipe | None:
@@ -208,9 +207,12 @@ def validate(options: Namespace) -> None:
     if not options.catalog:
         given = _answers(options) | ({"bands": options.bands} if options.bands else {})
         warn_unused(given, (*ON_TABLES, "bands"), "the sample")
-    catalog = _catalog(options, options.catalog) if options.catalog else samples.sample_catalog()
+    elif options.spectra:
+        raise HbandError("--spectra holds the sample's own spectra, so it takes no catalog.")
+    catalog = _catalog(options, options.catalog) if options.catalog else None
+    spectra = None if options.catalog else options.spectra or os.environ.get("HBAND_SPECTRA")
     with progress_bar("Cross-validating") as progress:
-        text = renewed(existing, tables(catalog, progress))
+        text = renewed(existing, tables(catalog, spectra, progress))
     if options.output:
         write_atomically(options.output, text.encode())
     else:

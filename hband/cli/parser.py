@@ -47,6 +47,15 @@ def _spectrum_options(parser: argparse.ArgumentParser) -> None:
     add("--rv", type=_velocity, metavar="KMS|auto", help="default: measured, unless known at rest")
     add("--wavelength-unit", choices=("um", "nm", "A", "m"))
     add("--mask-sense", choices=("bad", "good"), help="what a mask's 1 or True marks")
+    add(
+        "--mask-region",
+        dest="mask_regions",
+        action="append",
+        nargs=2,
+        type=float,
+        metavar=("LO", "HI"),
+        help="leave these observed wavelengths (angstrom) out of every file; may be repeated",
+    )
 
 
 def _fit_options(parser: argparse.ArgumentParser) -> None:
@@ -131,6 +140,9 @@ def parser() -> argparse.ArgumentParser:
 
     validate = command("validate", "Held-out accuracy, and the paper's figures beside a catalog's.")
     validate.add_argument("catalog", nargs="?", help="default: the sample")
+    validate.add_argument(
+        "--spectra", metavar="FOLDER", help="the sample's libraries; default: HBAND_SPECTRA"
+    )
     validate.add_argument("-o", "--output", metavar="FILE.md", help="its marked tables are renewed")
     _catalog_options(validate)
     return top
