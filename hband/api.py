@@ -51,6 +51,7 @@ def measure(
     medium: str | None = None,
     rv: float | Literal["auto"] | None = None,
     wavelength_unit: str | None = None,
+    mask_regions: Sequence[tuple[float, float]] | None = None,
     bands: Recipe | File | PathLike | None = None,
     progress: Progress = silent,
     tell: Tell = quiet,
@@ -69,6 +70,7 @@ def measure(
         medium: "air" or "vacuum".
         rv: The radial velocity in km/s, or "auto" to measure it even in files at rest.
         wavelength_unit: "um", "nm", "A" or "m".
+        mask_regions: Pairs of observed wavelengths, in angstrom, to leave out of every spectrum.
         bands: A table of your own band passes, in vacuum angstrom.
         progress: Called with the fraction done, 0 to 1.
         tell: Called with each sentence that says how the input was read.
@@ -85,7 +87,8 @@ def measure(
     """
     recipe = Recipe() if bands is None else read_bands(bands)
     stated = {"resolving_power": resolving_power, "medium": medium, "rv": rv}
-    settled = Answers(as_answers({**stated, "wavelength_unit": wavelength_unit, **answers}))
+    reading = {"wavelength_unit": wavelength_unit, "mask_regions": mask_regions}
+    settled = Answers(as_answers({**stated, **reading, **answers}))
     inputs = Inputs(spectra, recipe, settled, labels, besides=[bands], catalogs=False)
     return inputs.collect(progress).checked(tell)
 
