@@ -97,7 +97,7 @@ def measure(
 def fit(catalog: Catalog, *, joint: Literal[True], **options: Any) -> JointFit: ...
 @overload
 def fit(catalog: Catalog, *, joint: Literal[False] = False, **options: Any) -> Fit: ...
-def fit(  # type: ignore[misc]  # the overloads pass on exactly these options
+def fit(
     catalog: Catalog,
     *,
     target: str | None = None,

@@ -161,7 +161,7 @@ def write_fits(catalog: pd.DataFrame) -> None:
 
 
 def write_joint(folder: Path) -> None:
-    """The default look-up, for EWs and whole spectra; and the EWs of the stars that are no giants."""
+    """The default look-up, and the EWs of the stars that are no giants."""
     library = read_library(folder)
     others = others_among(library)
     stars = others.ews.assign(credit=others.ews["source"].map(CREDITS))

@@ -89,9 +89,6 @@ class Basis:
         flux = np.where(window_of(GRID) >= 0, 1 + self.templates @ self.vectors.T, np.nan)
         return np.nan_to_num([lines_only(row) for row in flux])
 
-    def features_of(self, depths: np.ndarray) -> np.ndarray:
-        return np.asarray(np.linalg.lstsq(self.vectors[window_of(GRID) >= 0], depths.T)[0].T)
-
     def depths_of(self, features: np.ndarray) -> np.ndarray:
         return np.asarray(features @ self.vectors[window_of(GRID) >= 0].T)
 

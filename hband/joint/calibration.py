@@ -6,7 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from hband.joint import regression
 from hband.joint.population import Population
+from hband.joint.regression import Regression
 
 _BINS = 128
 _POPULATION_AXES = {
@@ -23,6 +25,7 @@ AXES = {
         f"others_{name}": tuple(f"others_{x}" if x in ("class", "point") else x for x in axes)
         for name, axes in _POPULATION_AXES.items()
     },
+    **{f"regression_{name}": axes for name, axes in regression.AXES.items()},
     "points": ("point", "label"),
     "label_error": ("class", "point", "label"),
     "remoteness": ("point",),
@@ -47,6 +50,7 @@ class Calibration:
     points: np.ndarray  # (points, labels)
     label_error: np.ndarray  # (classes, points, labels)
     remoteness: np.ndarray  # (points,): from the nearest calibrator, in units of 100 K or 0.15 dex
+    regression: Regression | None = None
 
     @classmethod
     def from_arrays(cls, names: tuple[str, ...], arrays: Mapping[str, np.ndarray]) -> "Calibration":
@@ -55,14 +59,26 @@ class Calibration:
             for kind in ("giants", "others")
         )
         rest = (arrays[name] for name in ("points", "label_error", "remoteness"))
-        return cls(names, giants, others, *rest)
+        points, label_error, remoteness = rest
+        second = [arrays[key] for x in regression.AXES if (key := f"regression_{x}") in arrays]
+        return cls(
+            names,
+            giants,
+            others,
+            points,
+            label_error,
+            remoteness,
+            Regression(*second) if second else None,
+        )
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Under the names of AXES."""
+        parts = {"giants": self.giants, "others": self.others, "regression": self.regression}
         populations = {
-            f"{kind}_{field.name}": getattr(getattr(self, kind), field.name)
-            for kind in ("giants", "others")
-            for field in fields(Population)
+            f"{kind}_{field.name}": getattr(part, field.name)
+            for kind, part in parts.items()
+            if part
+            for field in fields(part)
         }
         return populations | {x: getattr(self, x) for x in ("points", "label_error", "remoteness")}
 

@@ -38,9 +38,13 @@ class Calibrators:
         stated = stars.reindex(columns=[f"{name}_err" for name in names]).to_numpy(float)
         own = [priors.LABELS[name] for name in names]
         unstated = with_rough_teff(np.array([x.unstated_error for x in own]), filled)
-        error = np.where(stated > 0, priors.STATED_ERROR_SCALE * stated, unstated)
+        # A star with any stated error is from a survey, whose other labels are as consistent.
+        survey = (stated > 0).any(axis=1, keepdims=True)
+        error = np.where(stated > 0, stated, unstated) * np.where(
+            survey, priors.STATED_ERROR_SCALE, 1
+        )
         error = np.where(missing, [x.missing_spread for x in own], error)
-        error[source == real_sources] = [x.zero_point for x in own]
+        error[source == real_sources] = [priors.MODEL_LABEL_ERROR * x.unstated_error for x in own]
         members = stars.get("cluster", pd.Series("", stars.index))
         sizes = members[members != ""].value_counts().head(_MOST_CLUSTERS)
         cluster = (members.to_numpy()[:, None] == sizes.index[sizes > 1].to_numpy()) * 1.0

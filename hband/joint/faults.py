@@ -21,10 +21,11 @@ class Faults:
     outliers: int  # pixels
     pixels: int
     error_flag: str  # why the stated errors are suspect
+    earlier: tuple[str, ...]  # notes from reading and masking the spectrum
 
     def remarks(self) -> tuple[list[str], list[str]]:
         """Flags and notes."""
-        flags, notes = [self.error_flag] * bool(self.error_flag), [self._velocity()]
+        flags, notes = [self.error_flag] * bool(self.error_flag), [*self.earlier, self._velocity()]
         power, power_error = self.resolving_power
         brackett, telluric, stretch = (
             abs(self.brackett[0]),
@@ -61,7 +62,7 @@ class Faults:
                 0,
                 0.5,
                 0.15 * self.pixels,
-                f"{self.outliers} outlying pixel{'s' * (self.outliers > 1)}",
+                f"{self.outliers} spike{'s' * (self.outliers > 1)} rejected",
             ),
             (
                 self.unexplained,

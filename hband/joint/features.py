@@ -28,25 +28,28 @@ from hband.spectra.velocity import GRID, STEP, line_pattern
 _LEAST_COVERAGE = 0.25  # of the windows
 _LEAST_RESOLVING_POWER = 700.0
 _BIN = 5.0  # angstrom; narrower pixels are averaged
-_MODEL_ERROR = 0.002  # of the continuum, in a 6.7 A pixel
+# What the components miss, in a 6.7 A pixel: of the continuum, and of the lines' rms depth.
+_MODEL_ERROR, _MODEL_ERROR_GROWTH = 0.002, 0.15
+_SHOWN = 3.0  # sd, beyond which the data show a fault
 _OUTLIER = 3.5  # sd
 _LAGS = np.arange(-35, 36)  # steps of GRID
 _VELOCITY_SCALE = 150.0  # km/s, of a Student-t prior with 3 degrees of freedom
 _STATED_VELOCITY_ERROR, _STATED_VELOCITY_WRONG = 15.0, 0.01
 _VELOCITIES = 7  # that are summed over, if it is not known to within a step of GRID
 _ROUNDS = 4
+_WIDEST = 300  # a fault's prior, over its usual one
 # The prior sd of each fault while the data do not show it.
 _USUAL = {
     "velocity": 10.0,  # km/s
-    "stretch": 8.0,  # km/s, at either end of the windows
-    "blur": 600.0,  # (km/s)**2 added to the line profile; R = 1200 has 11,256
-    "brackett": 0.01,  # share of an A0V's lines
-    "brackett_slope": 0.005,
-    "brackett_width": 0.005,
-    "telluric": 0.01,  # share of the atmosphere's lines
-    "telluric_shift": 0.005,
-    "oh": 0.002,  # the brightest line's peak, over the continuum
-    **{f"ripple{i}": 0.001 for i in range(9)},  # of the continuum, beyond CONTINUUM_ORDER
+    "stretch": 4.0,  # km/s, at either end of the windows
+    "blur": 200.0,  # (km/s)**2 added to the line profile; R = 1200 has 11,256
+    "brackett": 0.004,  # share of an A0V's lines
+    "brackett_slope": 0.002,
+    "brackett_width": 0.002,
+    "telluric": 0.004,  # share of the atmosphere's lines
+    "telluric_shift": 0.002,
+    "oh": 0.001,  # the brightest line's peak, over the continuum
+    **{f"ripple{i}": 0.0002 for i in range(9)},  # of the continuum, beyond CONTINUUM_ORDER
 }
 
 
@@ -55,6 +58,7 @@ class FittedPixels:
     """For drawing. All but the wavelengths are relative to the continuum."""
 
     wavelength: np.ndarray  # rest frame, vacuum, angstrom
+    window: np.ndarray
     flux: np.ndarray
     error: np.ndarray
     correction: np.ndarray  # what the faults and the continuum's ripples add
@@ -109,7 +113,7 @@ def extract(spectrum: Measurement, basis: Basis) -> Features:
         )
         log_weight -= log_weight.max()
     values = np.array([x[0] for x in solutions])
-    faults = fit.faults(spread if spread > STEP else 0.0, stated, spectrum.pixels.error_flag)
+    faults = fit.faults(spread if spread > STEP else 0.0, stated, spectrum)
     return Features(values, solutions[0][1], log_weight, faults, fit.fitted_pixels())
 
 
@@ -188,11 +192,14 @@ class _PixelFit:
         self.wavelength, rest = wavelength[inside], rest[inside]
         self.depth, continuum = relative_depth(rest, flux[inside])
         self.noise = variance[inside] / continuum**2
-        self.stated_variance = self.noise + _MODEL_ERROR**2 * 6.7 / width[inside]
+        strength = max(np.median(self.depth**2) / 0.455 - np.median(self.noise), 0)
+        model_error = _MODEL_ERROR**2 + _MODEL_ERROR_GROWTH**2 * strength
+        self.stated_variance = self.noise + model_error * 6.7 / width[inside]
         self.variance = self.stated_variance
         self.along = 2 * (rest - WINDOWS.min()) / np.ptp(WINDOWS) - 1
 
-        smooth = polynomials(rest, window_of(rest), CONTINUUM_ORDER + 3).reshape(rest.size, -1)
+        self.window = window_of(rest)
+        smooth = polynomials(rest, self.window, CONTINUUM_ORDER + 3).reshape(rest.size, -1)
         free = len(WINDOWS) * (CONTINUUM_ORDER + 1)
         self.continuum, self.ripples = smooth[:, :free], smooth[:, free:]
         patterns = _sky(round(power, -1))
@@ -262,8 +269,8 @@ class _PixelFit:
     def improve(self) -> bool:
         """Renew the priors, the noise and the warp. True once none of them has changed much."""
         before = self.prior_variance, self.variance
-        beyond = np.maximum(self.shown**2 - 6 * self.shown_variance, 0)
-        self.prior_variance = self.usual**2 + 4 * np.minimum(beyond, (100 * self.usual) ** 2)
+        beyond = np.maximum(self.shown**2 - _SHOWN**2 * self.shown_variance, 0)
+        self.prior_variance = self.usual**2 + 4 * np.minimum(beyond, (_WIDEST * self.usual) ** 2)
         self._renew_noise()
         limits = np.array([250, 400, 20_000])
         step = self.assumed + np.clip(self.amounts[:3], -limits, limits) - self.warp
@@ -308,7 +315,7 @@ class _PixelFit:
         log_like = right @ solved[:, 0] / 2 - np.log(root[0].diagonal()).sum()
         return solved[: self.size, 0], solved[: self.size, 1:], float(log_like)
 
-    def faults(self, velocity_spread: float, stated: float | None, error_flag: str) -> Faults:
+    def faults(self, velocity_spread: float, stated: float | None, spectrum: Measurement) -> Faults:
         found = dict(
             zip(_USUAL, zip(self.shown, np.sqrt(self.shown_variance), strict=True), strict=True)
         )
@@ -320,20 +327,22 @@ class _PixelFit:
             stated_velocity=stated,
             stated_power=self.power,
             pixels=self.depth.size,
-            error_flag=error_flag,
+            error_flag=spectrum.pixels.error_flag,
+            earlier=spectrum.spectrum.notes,
             stretch=found["stretch"],
             resolving_power=(float(power), float(power * found["blur"][1] / max(width, 1000) / 2)),
             brackett=found["brackett"],
             telluric=found["telluric"],
             oh=float(np.hypot(self.amounts[list(_USUAL).index("oh")], np.sqrt(self.oh_variance))),
             unexplained=float(np.sqrt(self.excess)),
-            outliers=int(self.rejected.sum()),
+            outliers=int(self.rejected.sum()) + spectrum.pixels.spikes,
         )
 
     def fitted_pixels(self) -> FittedPixels:
         return FittedPixels(
             wavelength=self.wavelength
             / (1 + (self.warp[0] + self.warp[1] * self.along) / LIGHT_SPEED),
+            window=self.window,
             flux=1 + self.depth,
             error=np.sqrt(self.noise),
             correction=self.design[:, self.size :] @ self.solution[self.size :],

@@ -7,7 +7,6 @@ from scipy.special import fdtri
 
 from hband.catalog.select import LABELS
 from hband.catalog.stars import Remarks
-from hband.joint.population import with_gaps
 from hband.joint.posterior import Posteriors
 
 # A posterior that differs from the prior by less than this (nats) is the prior again.
@@ -17,7 +16,7 @@ _UNLIKELY = 2e-3  # tail probability of the misfit
 _DISAGREEMENT = 4.5  # sd of one line from what the others predict
 _CONTRADICTION = 3.0  # sd of a known value from what the features give
 _SECOND_MODE, _DIP = 0.2, 0.35
-NOT_A_GIANT, SURELY_A_GIANT = 0.25, 0.95  # p_giant
+_SURE = 0.95  # p_giant
 _FEWEST_TO_TELL = 6  # lines, for telling a giant from other stars
 # [Fe/H] is unbounded if the prior's most metal-poor share holds this much of the posterior.
 _POOREST, _UNBOUNDED = 0.03, 0.06
@@ -37,9 +36,7 @@ class Misfit:
     def of(cls, posteriors: Posteriors) -> "Misfit":
         observed, nu = posteriors.observed, float(posteriors.calibration.giants.nu[0])
         features = observed.features[observed.first_row]
-        own = with_gaps(features, observed.covariance[observed.first_row])
-        precision = np.linalg.inv(posteriors.scatter + own)
-        residual = np.nan_to_num(features - posteriors.expected)
+        precision, residual = posteriors.precision, posteriors.residuals
         solved = (precision @ residual[..., None])[..., 0]
         count, distance = np.isfinite(features).sum(axis=1), (solved * residual).sum(axis=1)
         freedom = np.arange(1, features.shape[1] + 1)
@@ -85,7 +82,8 @@ def remarks(
     remote = (posteriors.calibration.remoteness > _REMOTE).astype(np.float32)
     outside = posteriors.weights.sum(axis=1) @ remote > 0.5
     outside |= ((known < points.min(axis=0)) | (known > points.max(axis=0))).any(axis=1)
-    unlike = misfit.unlikely | (posteriors.p_giant < NOT_A_GIANT)
+    few = misfit.count < _FEWEST_TO_TELL
+    unlike = misfit.unlikely | (posteriors.p_giant < np.where(few, 1 - _SURE, 0.5))
     flags = [
         (outside, "outside the calibrated region"),
         (unlike, f"the {subject} do not look like a cool giant's"),
@@ -103,7 +101,7 @@ def remarks(
     flags.append(((split & ~silent).any(axis=1), "two separate solutions"))
     for rows, name in zip(silent.T, posteriors.calibration.names, strict=False):
         flags.append((rows, f"these lines say nothing about {LABELS[name]}"))
-    unsure = (posteriors.p_giant < SURELY_A_GIANT) | (misfit.count < _FEWEST_TO_TELL)
+    unsure = (posteriors.p_giant < _SURE) | few
     return flags, [(unsure & ~unlike, "assumes a giant, which the data cannot confirm")]
 
 

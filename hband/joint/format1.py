@@ -1,11 +1,13 @@
-"""The calibration of a joint fit file of format 1, in today's terms. Its grid becomes the points."""
+"""The calibration of a joint fit file of format 1, whose grid becomes the points."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
+from hband.joint import regression
 from hband.joint.calibration import Calibration
 from hband.joint.population import Population
+from hband.joint.regression import Regression
 
 _CLUSTER_OFFSET = 0.05  # angstrom; what that model's stars of one cluster shared
 
@@ -43,5 +45,11 @@ def calibration(saved: Mapping[str, np.ndarray], draws: np.ndarray) -> Calibrati
     cell = np.array([np.diff(np.unique(values)).min() for values in saved["nodes"].T])
     label_error = np.hypot(saved["label_error"], 0.55 * cell).astype(np.float32)
     return Calibration(
-        ("teff", "feh"), giants, warm_stars, saved["nodes"], label_error, saved["nearest"]
+        ("teff", "feh"),
+        giants,
+        warm_stars,
+        saved["nodes"],
+        label_error,
+        saved["nearest"],
+        Regression(*(saved[f"direct_{name}"] for name in regression.AXES)),
     )

@@ -19,6 +19,7 @@ class Evaluated:
     by_scatters: np.ndarray  # its gradient with respect to each argument of `Likelihood.at`
     by_slopes: np.ndarray
     by_residuals: np.ndarray
+    peculiar: np.ndarray  # the part of each residual that is neither noise nor label error
     precision: np.ndarray  # (stars, features, features): of each star's mean, outliers discounted
     scatter_precision: np.ndarray  # (scatters, features, features): summed over each one's stars
 
@@ -52,11 +53,14 @@ class Likelihood:
         *,
         curvature: bool = False,
     ) -> Evaluated:
-        """`slopes` are (stars, labels, features): how far one sd of each label's error moves a star."""
+        """`slopes` are (stars, labels, features): how far each label's error moves a star."""
         size = residuals.shape[1]
         result = Evaluated(
             np.zeros(len(residuals)),
-            *map(np.zeros_like, (scatters, slopes, residuals)),
+            np.zeros_like(scatters),
+            np.zeros_like(slopes),
+            np.zeros_like(residuals),
+            np.zeros_like(residuals),
             np.zeros((len(residuals) * curvature, size, size)),
             np.zeros_like(scatters),
         )
@@ -64,11 +68,11 @@ class Likelihood:
             mix, count, pairs = (
                 self.mix[:, rows],
                 self._count[rows],
-                np.ix_(range(len(scatters)), used, used),
+                np.ix_(np.arange(len(scatters)), used, used),
             )
             moved, residual = slopes[rows][..., used], residuals[np.ix_(rows, used)]
-            scale = np.tensordot(mix, scatters[pairs], 1)
-            scale += own + moved.mT @ moved
+            scatter = np.tensordot(mix, scatters[pairs], 1)
+            scale = scatter + (own + moved.mT @ moved)
             inverse = np.linalg.inv(scale)
             solved = (inverse @ residual[..., None])[..., 0]
             distance = (solved * residual).sum(axis=-1)
@@ -82,6 +86,8 @@ class Likelihood:
             weighted = weight[..., None] * solved
 
             result.by_residuals[np.ix_(rows, used)] = -weighted.sum(axis=0)
+            peculiar = member[..., None] * (scatter @ solved[..., None])[..., 0]
+            result.peculiar[np.ix_(rows, used)] = peculiar.sum(axis=0)
             summed = np.tensordot(mix * member[..., None], inverse, ((0, 1), (0, 1)))
             outer = (
                 mix.reshape(-1, mix.shape[-1]).T[:, None] * weighted.reshape(-1, used.size).T
@@ -91,7 +97,7 @@ class Likelihood:
             along = (moved @ solved[..., None]) * weighted[:, :, None] - member[..., None, None] * (
                 moved @ inverse
             )
-            result.by_slopes[np.ix_(rows, range(slopes.shape[1]), used)] = along.sum(axis=0)
+            result.by_slopes[np.ix_(rows, np.arange(slopes.shape[1]), used)] = along.sum(axis=0)
             if curvature:
                 result.precision[np.ix_(rows, used, used)] = (
                     weight[..., None, None] * inverse

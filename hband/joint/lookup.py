@@ -33,7 +33,8 @@ class Answer:
         return np.asarray(flags.upper_limit(self.posteriors) & ~self.silent[:, 1])
 
     def values(self) -> dict[str, np.ndarray]:
-        posteriors, values = self.posteriors, {}
+        posteriors = self.posteriors
+        values: dict[str, np.ndarray] = {}
         # log g comes mostly from the giant branch at that Teff and [Fe/H].
         blank = [*self.silent.T, self.silent[:, 0]]
         for name, marginal, rows in zip(

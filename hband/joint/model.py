@@ -94,4 +94,5 @@ def scatter_medians(data: Calibrators, surfaces: Surfaces, floors: int) -> np.nd
     """(scatters, features): the prior's median sd of each floor, and of the growth."""
     widths = np.ones(floors + 1)
     widths[data.real_sources : floors] = priors.DISTURBED_WIDTH
-    return np.outer(widths, priors.SCATTER_MEDIAN * surfaces.residual_sd)
+    sd = surfaces.residual_sd
+    return np.outer(widths, priors.SCATTER_MEDIAN * np.sqrt(sd * np.exp(np.log(sd).mean())))

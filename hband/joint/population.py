@@ -61,8 +61,9 @@ class Population:
         matrix is diagonal too, so a star needs one decomposition and not one a point.
         """
         pairs, count = np.ix_(used, used), np.isfinite(features).sum(axis=1, keepdims=True)
-        own = with_gaps(features, covariance)[:, used[:, None], used]
-        observed = np.nan_to_num(features[:, used])[..., None]
+        features, covariance = features[:, used], covariance[:, used[:, None], used]
+        own = with_gaps(features, covariance)
+        observed = np.nan_to_num(features)[..., None]
         result = np.empty((len(features), *self.prior.shape), np.float32)
         ramp = np.stack([np.ones_like(self.strength), self.strength]).astype(np.float32)
         distance = np.empty((len(features), self.strength.size), np.float32)

@@ -9,7 +9,9 @@ from scipy.special import expit, logit
 from hband.inference.posterior import HDI_PROBABILITY
 from hband.joint import priors
 from hband.joint.calibration import Calibration
-from hband.joint.population import Population
+from hband.joint.population import Population, with_gaps
+
+_TILT_REACH = 2.0  # sd
 
 
 @dataclass(frozen=True)
@@ -88,14 +90,31 @@ class Posteriors:
         count = len(calibration.names)
         others = observed.log_likelihood(calibration.others) + calibration.others.log_prior
         giants = observed.log_likelihood(calibration.giants)
-        return cls(
-            calibration,
-            observed,
-            giants,
-            _normalised(others)[1],
-            known[:, :count],
-            error[:, :count],
+        free = np.full((len(giants), count), np.nan)
+        first = cls(calibration, observed, giants, _normalised(others)[1], free, free)
+        if calibration.regression:
+            giants = giants + first._mixed_with(calibration.regression.teff(first.restored))
+        return replace(
+            first, log_likelihood=giants, known=known[:, :count], known_error=error[:, :count]
         )
+
+    def _mixed_with(self, teff: np.ndarray) -> np.ndarray:
+        """The log of the mixture's weights over this posterior's, (stars, 1, points).
+
+        The second model is this posterior tilted, by exp(slope * Teff), to a mean near `teff`.
+        """
+        at, weights = self.calibration.points[:, 0].astype(np.float32), self.weights.sum(axis=1)
+        apart = at - (weights @ at)[:, None]
+        variance = (weights * apart**2).sum(axis=1, keepdims=True) + 1
+        slope = (teff[:, None].astype(np.float32) - (weights @ at)[:, None]) / variance
+        # The tilt levels off, or it would favour the posterior's far tail.
+        reach = _TILT_REACH * np.sqrt(variance)
+        tilt = np.exp(
+            np.clip(slope, -3 / np.sqrt(variance), 3 / np.sqrt(variance))
+            * np.clip(apart, -reach, reach)
+        )
+        tilt /= (weights * tilt).sum(axis=1, keepdims=True)
+        return np.log(1 + priors.REGRESSION_WEIGHT * (tilt - 1))[:, None]
 
     @cached_property
     def _from_features(self) -> tuple[np.ndarray, np.ndarray]:
@@ -180,6 +199,24 @@ class Posteriors:
         giants = self.calibration.giants
         floor = np.tensordot(self.weights.sum(axis=2), giants.floor, 1)
         return np.asarray(floor + np.tensordot(self.weights @ giants.strength, giants.growth, 1))
+
+    @cached_property
+    def precision(self) -> np.ndarray:
+        """(stars, features, features): of the observed features about `expected`."""
+        rows = self.observed.first_row
+        own = with_gaps(self.observed.features[rows], self.observed.covariance[rows])
+        return np.linalg.inv(self.scatter + own)
+
+    @property
+    def residuals(self) -> np.ndarray:
+        """Observed minus expected; 0 for a feature that is missing."""
+        return np.nan_to_num(self.observed.features[self.observed.first_row] - self.expected)
+
+    @property
+    def restored(self) -> np.ndarray:
+        """Every feature as it would be without noise or gaps."""
+        own = self.scatter @ (self.precision @ self.residuals[..., None])
+        return np.asarray(self.expected + own[..., 0])
 
 
 def _with_known(marginal: Marginal, known: np.ndarray, error: np.ndarray) -> Marginal:

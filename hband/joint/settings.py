@@ -45,12 +45,13 @@ class Joint:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Joint":
-        return cls(**saved | {"cuts": Cuts(**saved["cuts"])})
+        return replace(cls(**saved), cuts=Cuts(**saved["cuts"]))
 
     def __str__(self) -> str:
         *first, last = (LABELS[name] for name in self.labels)
         lines = f"{len(self.lines)} line{'s' * (len(self.lines) > 1)}"
-        return f"{', '.join(first)} and {last} together from {'whole spectra or ' * self.whole_spectra}{lines}"
+        features = "whole spectra or " * self.whole_spectra + lines
+        return f"{', '.join(first)} and {last} together from {features}"
 
 
 def joint_problem(catalog: pd.DataFrame, joint: Joint) -> Problem[Joint]:

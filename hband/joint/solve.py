@@ -5,17 +5,22 @@ from dataclasses import astuple, dataclass, replace
 import numpy as np
 import pandas as pd
 
-from hband.bands import BANDS, Recipe
+from hband.bands import BANDS, RESOLVING_POWER, Recipe
 from hband.catalog.ew_errors import EwErrors
 from hband.inference.fitted import Problem
 from hband.inference.progress import Progress, stage
 from hband.joint import priors
-from hband.joint.basis import Basis, depths
+from hband.joint.basis import Basis, depths, window_of
 from hband.joint.calibrate import Calibrated, calibrate
 from hband.joint.calibrators import Calibrators
 from hband.joint.features import extract
 from hband.joint.fit import JointFit, Optimum
 from hband.joint.settings import Joint
+from hband.spectra.measurement import MeasureSettings, measure_spectrum
+from hband.spectra.spectrum import Spectrum
+from hband.spectra.velocity import GRID
+
+_OTHERS_NOISE = 0.01  # of the continuum, for each point of GRID
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ def solve_joint(problem: Problem[Joint], others: Others, progress: Progress) -> 
         assert others.depths is not None
         basis, parts["spectrum_"] = on_spectra(problem, others.depths, stage(progress, share, 1))
         arrays = {f"basis_{name}": getattr(basis, name) for name in Basis.__annotations__}
-    draws = {}
+    draws: dict[str, np.ndarray] = {}
     for prefix, part in parts.items():
         arrays |= {prefix + name: x for name, x in part.calibration.arrays().items()}
         draws |= {prefix + name: x[None].astype(float) for name, x in part.draws.items()}
@@ -70,4 +75,14 @@ def on_spectra(
     data = Calibrators.of(problem.stars, problem.settings.labels, values, covariance)
     fitting = stage(progress, 0.3, 1)
     seed = problem.settings.seed
-    return basis, calibrate(data, basis.features_of(others), priors.FOR_SPECTRA, seed, fitting)
+    return basis, calibrate(data, _as_measured(others, basis), priors.FOR_SPECTRA, seed, fitting)
+
+
+def _as_measured(others: np.ndarray, basis: Basis) -> np.ndarray:
+    """Other stars' features as a look-up finds them: it may take stellar lines for faults."""
+    wavelength, power = GRID[window_of(GRID) >= 0], RESOLVING_POWER
+    error = np.full(wavelength.size, _OTHERS_NOISE)
+    spectra = (Spectrum(wavelength, 1 + x, error, power, "vacuum", 0.0) for x in others)
+    return np.array(
+        [extract(measure_spectrum(x, MeasureSettings()), basis).values[0] for x in spectra]
+    )

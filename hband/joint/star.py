@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hband.errors import HbandError
+from hband.joint.basis import CONTINUUM_ORDER, polynomials
 from hband.joint.features import Features
 from hband.joint.fit import JointFit
 from hband.joint.lookup import Answer
@@ -104,8 +105,16 @@ class Posterior:
         if not self.features or not (pixels := self.features.pixels):
             raise HbandError("This answer is from EWs, not from a whole spectrum.")
         model = 1 + pixels.components @ self.answer.posteriors.expected[0]
-        columns = {name: x for name, x in vars(pixels).items() if name != "components"}
-        return pd.DataFrame(columns | {"model": model})
+        columns = {
+            name: x for name, x in vars(pixels).items() if name not in ("components", "window")
+        }
+        # The continuum is free, so it is the one that suits this model.
+        terms = polynomials(pixels.wavelength, pixels.window, CONTINUUM_ORDER).reshape(
+            model.size, -1
+        )
+        left = np.where(pixels.rejected, 0, pixels.flux - model - pixels.correction)
+        correction = pixels.correction + terms @ np.linalg.lstsq(terms, left)[0]
+        return pd.DataFrame(columns | {"correction": correction, "model": model})
 
     def error_budget(self) -> pd.DataFrame:
         """The share of each label's variance that is due to `scatter`, `noise` and `labels`."""
