@@ -62,6 +62,12 @@ def test_every_released_format_gives_what_it_gave(version, kind):
     loaded = hband.load_fit(FORMATS / f"{version}-{kind}.nc")
     assert len(loaded.stars) == saved["stars"]
     result = hband.estimate({"CO162": (3.1, 0.1), "Fe166": 1.2}, loaded, feh=-0.2)[RESULTS].iloc[0]
+    if (version, kind) == (1, "joint"):  # migrated to today's look-up, as the changelog says
+        assert (np.abs(result - saved["result"]) < [40] * 3 + [0.03] * 3).all()
+        assert loaded.draws("coefficients").shape[0] == 300
+        again = hband.load_fit(File.holding("again.nc", loaded.to_bytes()))
+        assert hband.estimate({"CO162": 3}, again).equals(hband.estimate({"CO162": 3}, loaded))
+        return
     np.testing.assert_allclose(
         result, np.array(saved["result"], dtype=float), rtol=2e-3, atol=0.005
     )

@@ -1,4 +1,4 @@
-"""The joint calibration and the look-up, on known truth and on held-out real stars."""
+"""The joint calibration and the look-up from EWs, on known truth and on held-out real stars."""
 
 import subprocess
 import sys
@@ -6,19 +6,20 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from hband.joint.invert import invert
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import spatial, stats
 
 import hband
 from hband import samples
-from hband.api import default_calibration
 from hband.bands import BANDS
-from hband.catalog.stars import Rows
 from hband.inference.results import RESULTS
-from hband.joint.star import detail, error_budget
-from hband.present.figures.lookup import posterior_map
+from hband.joint import priors
+from hband.joint.likelihood import Likelihood
+from hband.joint.population import Population
+from hband.joint.settings import Joint, joint_problem
+from hband.joint.solve import ew_calibrators
+from hband.present.figures.star import regions
 
 LINES = ["CO162", "Fe166", "Al167", "H168"]
 
@@ -97,23 +98,41 @@ def test_held_out_clusters(giants):
     assert (results["flags"] != "").mean() <= 0.1
 
 
-def test_the_fast_likelihood_is_scipys_student_t(giants):
-    fit = default_calibration()
-    grid, (star, *_) = (
-        fit.grid,
-        Rows(giants[100:101], fit.settings.lines, fit.problem.recipe).stars(slice(1)),
+def test_the_look_ups_likelihood_is_scipys_student_t(giants):
+    posteriors = hband.posterior(giants[100:101]).answer.posteriors
+    model, observed = posteriors.calibration.giants, posteriors.observed
+    ews, own = observed.features[0], observed.covariance[0]
+    has, found = np.isfinite(ews), model.log_likelihood(ews[None], own[None])[0]
+    for kind, point in zip([0, 1, 2] * 10, range(0, 1500, 50), strict=True):
+        scale = model.floor[kind] + model.strength[point] * model.growth[kind] + own
+        density = stats.multivariate_t(model.means[kind, point, has], scale[np.ix_(has, has)], 4)
+        assert found[kind, point] == pytest.approx(density.logpdf(ews[has]), abs=0.05)
+
+
+def test_the_fit_has_the_look_ups_likelihood_and_its_gradients(giants):
+    data = ew_calibrators(joint_problem(giants[::6], Joint(("CO162", "Fe166", "Al167"))))
+    random, (count, size) = np.random.default_rng(0), data.features.shape
+    likelihood = Likelihood(data, np.ones(count), priors.FOR_EWS)
+    roots = random.normal(0, 0.2, (likelihood.floors + 1, size, size))
+    scatters, slopes = roots @ roots.mT, random.normal(0, 0.1, (count, 3, size))
+    residuals = random.normal(0, 0.3, (count, size)) * data.measured
+    found = likelihood.at(scatters, slopes, residuals)
+
+    star = np.flatnonzero(data.cluster.any(axis=1))[0]
+    floors = scatters[[data.source[star], data.real_sources]] + slopes[star].T @ slopes[star]
+    means, growth = np.zeros((2, 1, size)), scatters[[-1, -1]]
+    same = Population(np.ones((2, 1)), means, np.ones(1), floors, growth, np.array([priors.NU]))
+    by_class = same.log_likelihood(residuals[[star]], data.covariance[[star]])[0, :, 0]
+    assert found.per_star[star] == pytest.approx(
+        np.log(np.exp(by_class) @ likelihood.shares), abs=1e-3
     )
-    has = np.isfinite(star.ews[0])
-    log_weight = np.log(grid.prior)
-    for kind, node in np.ndindex(log_weight.shape):
-        scale = (grid.weak[kind] + grid.strength[node] * grid.growth[kind] + star.covariance[0])[
-            np.ix_(has, has)
-        ]
-        log_weight[kind, node] += stats.multivariate_t.logpdf(
-            star.ews[0, has], grid.means[kind, node, has], scale, grid.nu
-        )
-    expected = np.exp(log_weight - log_weight.max())
-    assert np.abs(invert(grid, star, None).weights[0] - expected / expected.sum()).sum() < 0.01
+
+    step = [1e-6 * random.normal(size=x.shape) for x in (scatters, slopes, residuals)]
+    step[0], step[2] = step[0] + step[0].mT, step[2] * data.measured
+    after = likelihood.at(scatters + step[0], slopes + step[1], residuals + step[2])
+    gradients = found.by_scatters, found.by_slopes, found.by_residuals
+    expected = sum((x * y).sum() for x, y in zip(gradients, step, strict=True))
+    assert (after.per_star - found.per_star).sum() == pytest.approx(expected, rel=0.01)
 
 
 def arcturus(**changes):
@@ -136,23 +155,51 @@ def test_less_information_widens_and_more_narrows():
     assert width(hband.estimate({"CO162": 1.7}, teff=(4300, 30)), "feh") < 0.8 * width(one, "feh")
 
 
-def test_the_drawn_regions_hold_their_probability():
-    fit = default_calibration()
-    star = detail(fit, Rows(arcturus(), fit.settings.lines, fit.problem.recipe).stars(slice(1))[0])
-    cells = np.stack(np.meshgrid(star.teff / 1000, star.feh), axis=-1)
-    for region, share in zip(posterior_map(fit, star).data[1:], (0.95, 0.68), strict=True):
-        outline = spatial.Delaunay(np.column_stack([region["x"] / 1000, region["y"]]))
-        inside = outline.find_simplex(cells) >= 0
-        assert star.density[inside].sum() == pytest.approx(share, abs=0.01)
+@pytest.mark.parametrize("known", [{}, {"feh": (-0.5, 0.05)}])
+def test_the_row_the_draws_and_the_map_are_one_posterior(known):
+    star = hband.posterior(arcturus(), **known)
+    draws, row = star.samples(40_000), star.result
+    for name in ("teff", "feh", "logg"):
+        assert draws[name].mean() == pytest.approx(row[name], abs=0.05 * row[f"{name}_err"])
+        assert draws[name].std() == pytest.approx(row[f"{name}_err"], rel=0.05)
+        inside = draws[name].between(row[f"{name}_lo"], row[f"{name}_hi"])
+        assert inside.mean() == pytest.approx(0.95, abs=0.01)
+    assert draws["teff"].corr(draws["feh"]) == pytest.approx(row["teff_feh_corr"], abs=0.05)
+    inner = regions(star, "feh")[1]
+    points = np.column_stack([inner["x"] / 1000, inner["y"]])
+    outline = spatial.Delaunay(points[np.isfinite(points).all(axis=1)])
+    inside = outline.find_simplex(draws[["teff", "feh"]] / [1000, 1]) >= 0
+    assert inside.mean() == pytest.approx(0.68, abs=0.04)
 
 
-@pytest.mark.parametrize(("error", "least", "most"), [(0.0, 0, 0), (0.8, 30, 99)])
+@pytest.mark.parametrize(("error", "least", "most"), [(0.0, 0, 0), (0.8, 0.3, 0.99)])
 def test_ew_errors_take_their_share_of_the_budget(error, least, most):
-    fit, star = default_calibration(), arcturus(**{f"{line}_err": error for line in BANDS})
-    budget = error_budget(
-        fit, Rows(star, fit.settings.lines, fit.problem.recipe).stars(slice(1))[0]
-    )
-    assert least <= int(budget.loc["EW errors", "[Fe/H]"].rstrip("%")) <= most
+    budget = hband.posterior(arcturus(**{f"{line}_err": error for line in BANDS})).error_budget()
+    assert least <= budget.loc["noise", "feh"] <= most
+
+
+def test_a_line_that_disagrees_is_left_out():
+    wild, blank = (hband.estimate(arcturus(CO162=x)).iloc[0] for x in (-6.5, np.nan))
+    assert "CO162 disagrees" in wild["flags"] and blank["flags"] == ""
+    assert list(wild[RESULTS]) == pytest.approx(list(blank[RESULTS]), rel=1e-3)
+
+
+def test_weak_lines_give_an_upper_limit(giants):
+    row = hband.estimate(giants[giants["star"] == "HD122563"]).iloc[0]
+    assert "upper limit" in row["notes"] and row["feh_lo"] == -np.inf and row["feh_hi"] < -1
+    assert np.isfinite(hband.estimate(arcturus())["feh_lo"].iloc[0])
+
+
+def test_three_lines_cannot_confirm_a_giant():
+    row = hband.estimate({"CO156": 2.5, "CO162": 3.1, "Fe166": 1.6}).iloc[0]
+    assert "assumes a giant" in row["notes"] and row["flags"] == ""
+
+
+@given(st.floats(1500, 9000), st.floats(1, 2000), st.floats(-6, 2), st.floats(0.001, 3))
+def test_no_known_value_puts_a_mean_outside_its_interval(teff, teff_err, feh, feh_err):
+    for known in ({"teff": (teff, teff_err)}, {"feh": (feh, feh_err)}):
+        row, (name,) = hband.estimate(arcturus(), **known).iloc[0], known
+        assert row[f"{name}_lo"] <= row[name] <= row[f"{name}_hi"]
 
 
 def test_a_catalogs_own_labels_are_not_an_input():

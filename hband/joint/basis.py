@@ -13,7 +13,8 @@ from hband.spectra.velocity import GRID, STEP, lines_only, on_grid
 # Rest frame, vacuum, angstrom: what APOGEE's three chips cover in every calibrator.
 WINDOWS = np.array([(15174.0, 15786.0), (15887.0, 16410.0), (16506.0, 16930.0)])
 CONTINUUM_ORDER = 2  # of the polynomial in each window
-COMPONENTS = 22
+# Of the calibrators; and of what those leave of other stars, so that they can be told apart.
+_COMPONENTS, _OTHER_COMPONENTS = 18, 4
 _TEMPLATES = 16
 _UNIT = 0.01  # a feature of 1 is a component whose depths, in 6.7 A pixels, have a norm of 1%
 _SHARPEST = 2.5  # the most that a sharper spectrum may amplify any detail of the components
@@ -59,10 +60,9 @@ class Basis:
         """From `depths` of giants, and of other stars so that those can be told from them."""
         inside = window_of(GRID) >= 0
         stars = np.vstack([giants, others])
-        # Weak-lined stars count for more than their depth alone would give them.
-        weighted = stars / np.sqrt(stars.std(axis=1, keepdims=True) + 1e-4)
-        weighted[len(giants) :] *= 0.3
-        components = np.linalg.svd(weighted, full_matrices=False)[2][:COMPONENTS]
+        own = _principal(giants, giants, _COMPONENTS)
+        left = others - others @ own.T @ own
+        components = np.vstack([own, _principal(left, others, _OTHER_COMPONENTS)])
         components *= np.sign(components @ np.linspace(1, 2, inside.sum()) ** 3)[:, None]
         size = _UNIT * np.sqrt(125 / STEP)  # a 6.7 A pixel is 125 km/s
         vectors = [np.interp(GRID, GRID[inside], size * row) for row in components]
@@ -101,6 +101,12 @@ def depths(spectra: Sequence[Measurement]) -> np.ndarray:
         has = np.isfinite(flux)
         rows.append(relative_depth(wavelength, np.interp(wavelength, GRID[has], flux[has]))[0])
     return np.array(rows)
+
+
+def _principal(rows: np.ndarray, stars: np.ndarray, count: int) -> np.ndarray:
+    """Weak-lined stars count for more than their depth alone would give them."""
+    weighted = rows / np.sqrt(stars.std(axis=1, keepdims=True) + 1e-4)
+    return np.asarray(np.linalg.svd(weighted, full_matrices=False)[2][:count])
 
 
 def _means_by_depth(features: np.ndarray, count: int) -> list[np.ndarray]:

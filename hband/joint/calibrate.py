@@ -69,9 +69,7 @@ def lay_out(
         # The surfaces' own error, to first order, among the weak-lined and the strong-lined points.
         errors = []
         for rows in (strength <= np.median(strength), strength >= np.quantile(strength, 0.7)):
-            some = surfaces.terms(points[rows][:100], source)
-            moved = some.shared(steps["shapes"]) @ coefficients[: len(priors.FADING)]
-            moved += np.hstack([some.shared(shapes), some.linear]) @ steps["coefficients"]
+            moved = surfaces.terms(points[rows][:100], source).change(mode.point, steps)
             errors.append(np.atleast_2d(np.cov(moved.reshape(-1, moved.shape[-1]).T)))
         floor.append(
             own_floor
@@ -112,13 +110,11 @@ def lay_out(
         np.array(label_error, np.float32),
         np.sqrt((apart**2).sum(axis=-1).min(axis=1)),
     )
-    if not prior.regression:
-        return calibration
     rows, unknown = data.real & ~data.missing[:, 0], np.full(data.labels.shape, np.nan)
     stars = Posteriors.of(
         calibration, Observed.of(data.features, data.covariance), unknown, unknown
     )
-    second = Regression.of(stars.restored[rows], data.measured[rows], data.labels[rows, 0])
+    second = Regression.of(stars.restored[rows], data.measured[rows], data.labels[rows, 0], prior)
     return replace(calibration, regression=second)
 
 

@@ -50,7 +50,7 @@ class Calibration:
     points: np.ndarray  # (points, labels)
     label_error: np.ndarray  # (classes, points, labels)
     remoteness: np.ndarray  # (points,): from the nearest calibrator, in units of 100 K or 0.15 dex
-    regression: Regression | None = None
+    regression: Regression | None = None  # None only while it is being made
 
     @classmethod
     def from_arrays(cls, names: tuple[str, ...], arrays: Mapping[str, np.ndarray]) -> "Calibration":

@@ -42,7 +42,7 @@ _WIDEST = 300  # a fault's prior, over its usual one
 _USUAL = {
     "velocity": 10.0,  # km/s
     "stretch": 4.0,  # km/s, at either end of the windows
-    "blur": 200.0,  # (km/s)**2 added to the line profile; R = 1200 has 11,256
+    "blur": 450.0,  # (km/s)**2 added to the line profile; R = 1200 has 11,256
     "brackett": 0.004,  # share of an A0V's lines
     "brackett_slope": 0.002,
     "brackett_width": 0.002,

@@ -7,7 +7,7 @@ from scipy.special import fdtri
 
 from hband.catalog.select import LABELS
 from hband.catalog.stars import Remarks
-from hband.joint.posterior import Posteriors
+from hband.joint.posterior import Marginal, Posteriors
 
 # A posterior that differs from the prior by less than this (nats) is the prior again.
 _LEAST_INFORMATION = 0.06
@@ -15,7 +15,7 @@ _REMOTE = 3.0  # 300 K or 0.45 dex from any calibrator
 _UNLIKELY = 2e-3  # tail probability of the misfit
 _DISAGREEMENT = 4.5  # sd of one line from what the others predict
 _CONTRADICTION = 3.0  # sd of a known value from what the features give
-_SECOND_MODE, _DIP = 0.2, 0.35
+_DIP = 0.3
 _SURE = 0.95  # p_giant
 _FEWEST_TO_TELL = 6  # lines, for telling a giant from other stars
 # [Fe/H] is unbounded if the prior's most metal-poor share holds this much of the posterior.
@@ -40,7 +40,7 @@ class Misfit:
         solved = (precision @ residual[..., None])[..., 0]
         count, distance = np.isfinite(features).sum(axis=1), (solved * residual).sum(axis=1)
         freedom = np.arange(1, features.shape[1] + 1)
-        limit = (freedom * fdtri(freedom, max(nu, 8), 1 - _UNLIKELY))[np.maximum(count - 3, 0)]
+        limit = (freedom * fdtri(freedom, max(nu, 5), 1 - _UNLIKELY))[np.maximum(count - 3, 0)]
         surprise = solved**2 / precision.diagonal(0, 1, 2)
         most = surprise.max(axis=1)
         # A Student-t's other lines set the scale by which one line is judged.
@@ -51,14 +51,16 @@ class Misfit:
 def uninformed(posteriors: Posteriors) -> np.ndarray:
     """(stars, 2): whether the features say nothing of a Teff or [Fe/H] that was not stated.
 
-    Each is compared with its prior at the star's own value of the other. The calibrators' cool
-    giants are nearly all metal-rich, so a low Teff alone would otherwise seem to measure [Fe/H].
+    [Fe/H] is compared with its prior at the star's own Teff. The calibrators' cool giants are
+    nearly all metal-rich, so a low Teff alone would otherwise seem to measure [Fe/H].
     """
-    densities = [posteriors.binned(i, posteriors.weights).density for i in (0, 1)]
-    prior, gains = posteriors.calibration.prior_map, []
-    for own, other, joint in zip(densities, densities[::-1], (prior.T, prior), strict=True):
-        expected = other @ (joint / joint.sum(axis=1, keepdims=True))
-        gains.append((own * np.log((own + 1e-12) / (expected + 1e-12))).sum(axis=1))
+    teff, feh = (posteriors.binned(i, posteriors.weights).density for i in (0, 1))
+    prior = posteriors.calibration.prior_map
+    of_teff = prior.sum(axis=1)
+    gains = [
+        (own * np.log((own + 1e-12) / (expected + 1e-12))).sum(axis=1)
+        for own, expected in ((teff, of_teff), (feh, teff @ (prior / of_teff[:, None])))
+    ]
     little = np.column_stack(gains) < _LEAST_INFORMATION
     return np.asarray(little & np.isnan(posteriors.known[:, :2]))
 
@@ -97,7 +99,7 @@ def remarks(
             flags.append(
                 (apart > _CONTRADICTION, f"the {subject} contradict the known {LABELS[name]}")
             )
-    split = np.column_stack([_two_modes(x.density) for x in posteriors.marginals[:2]])
+    split = np.column_stack([_two_modes(x) for x in posteriors.marginals[:2]])
     flags.append(((split & ~silent).any(axis=1), "two separate solutions"))
     for rows, name in zip(silent.T, posteriors.calibration.names, strict=False):
         flags.append((rows, f"these lines say nothing about {LABELS[name]}"))
@@ -105,9 +107,12 @@ def remarks(
     return flags, [(unsure & ~unlike, "assumes a giant, which the data cannot confirm")]
 
 
-def _two_modes(density: np.ndarray) -> np.ndarray:
-    """A deep dip with a fair share of the probability on either side."""
+def _two_modes(marginal: Marginal) -> np.ndarray:
+    """A deep dip with a fair share of the probability on either side.
+
+    The density is taken over tenths of the probability, which evens out the points' graininess.
+    """
+    density = 1 / (np.diff(marginal.quantiles(np.linspace(0.05, 0.95, 10))) + 1e-12)
     left = np.maximum.accumulate(density, axis=1)
     right = np.maximum.accumulate(density[:, ::-1], axis=1)[:, ::-1]
-    balanced = np.abs(density.cumsum(axis=1) - 0.5) < 0.5 - _SECOND_MODE
-    return np.asarray((balanced & (density < _DIP * np.minimum(left, right))).any(axis=1))
+    return np.asarray((density < _DIP * np.minimum(left, right))[:, 2:-2].any(axis=1))

@@ -51,5 +51,9 @@ def calibration(saved: Mapping[str, np.ndarray], draws: np.ndarray) -> Calibrati
         saved["nodes"],
         label_error,
         saved["nearest"],
-        Regression(*(saved[f"direct_{name}"] for name in regression.AXES)),
+        Regression(
+            np.full(1, 0.5),
+            np.ones(1),
+            *(saved[f"direct_{name}"] for name in list(regression.AXES)[2:]),
+        ),
     )

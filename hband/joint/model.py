@@ -1,8 +1,8 @@
 """The joint calibration as a PyMC model: all features given the labels.
 
 Each feature is a mix of a few smooth surfaces that all features share, each fading as a power of
-the metal abundance, plus a small surface of its own. Sharing lets a line that few metal-poor stars
-have borrow their behaviour from the others. docs/method.md has the equations.
+the metal abundance. Sharing lets a line that few metal-poor stars have borrow their behaviour from
+the others. docs/method.md has the equations.
 """
 
 from typing import Any

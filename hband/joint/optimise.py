@@ -24,14 +24,21 @@ _LEVEL = 0.1  # what the log posterior may still rise by
 @dataclass(frozen=True)
 class Mode:
     point: Point  # free and deterministic variables
-    surface_root: np.ndarray  # Cholesky factor of the precision of the variables in _SURFACE
+    roots: list[np.ndarray]  # Cholesky factors of the information; the first is of _SURFACE
     optimum: Optimum
 
     def surface_steps(self, count: int, random: np.random.Generator) -> Point:
         """Draws about the mode, as departures from it, in mirrored pairs."""
-        normal = random.standard_normal((len(self.surface_root), count // 2))
-        steps = linalg.solve_triangular(self.surface_root.T, normal).T
+        normal = random.standard_normal((len(self.roots[0]), count // 2))
+        steps = linalg.solve_triangular(self.roots[0].T, normal).T
         return _split(np.vstack([steps, -steps]), {name: self.point[name] for name in _SURFACE})
+
+
+def numpy_mode() -> Any:
+    """Compiling would take longer than the fit, and canonical forms run slowly in plain NumPy."""
+    from pytensor.compile.mode import Mode as CompileMode
+
+    return CompileMode("vm", "fast_compile").excluding("canonicalize")
 
 
 def compiled(model: Any) -> tuple[Callable[..., Any], Callable[..., Any]]:
@@ -39,9 +46,7 @@ def compiled(model: Any) -> tuple[Callable[..., Any], Callable[..., Any]]:
     import pytensor
 
     variables, logp = model.value_vars, model.logp()
-    # Plain NumPy: compiling would take longer than the fit, and canonical forms run slowly in it.
-    mode = pytensor.compile.mode.Mode("vm", "fast_compile").excluding("canonicalize")
-    options: dict[str, Any] = {"mode": mode, "on_unused_input": "ignore"}
+    options: dict[str, Any] = {"mode": numpy_mode(), "on_unused_input": "ignore"}
     gradients: Any = pytensor.grad(logp, variables)
     reports = model.replace_rvs_by_values(model.deterministics)
     return (
@@ -89,7 +94,7 @@ def find_mode(
         rise, height = -found.fun - height, -found.fun
         if rise < _LEVEL:
             break
-    return Mode(state | point, roots[0], Optimum(iterations, float(height), float(rise)))
+    return Mode(state | point, roots, Optimum(iterations, float(height), float(rise)))
 
 
 def _balance(point: Point, surfaces: Surfaces) -> None:

@@ -10,6 +10,7 @@ from hband.inference.posterior import HDI_PROBABILITY
 from hband.joint import priors
 from hband.joint.calibration import Calibration
 from hband.joint.population import Population, with_gaps
+from hband.joint.regression import Regression
 
 _TILT_REACH = 2.0  # sd
 
@@ -93,16 +94,17 @@ class Posteriors:
         free = np.full((len(giants), count), np.nan)
         first = cls(calibration, observed, giants, _normalised(others)[1], free, free)
         if calibration.regression:
-            giants = giants + first._mixed_with(calibration.regression.teff(first.restored))
+            giants = giants + first._mixed_with(calibration.regression)
         return replace(
             first, log_likelihood=giants, known=known[:, :count], known_error=error[:, :count]
         )
 
-    def _mixed_with(self, teff: np.ndarray) -> np.ndarray:
+    def _mixed_with(self, regression: Regression) -> np.ndarray:
         """The log of the mixture's weights over this posterior's, (stars, 1, points).
 
-        The second model is this posterior tilted, by exp(slope * Teff), to a mean near `teff`.
+        The second model is this posterior tilted, by exp(slope * Teff), to a mean near its own.
         """
+        teff = regression.teff(self.restored)
         at, weights = self.calibration.points[:, 0].astype(np.float32), self.weights.sum(axis=1)
         apart = at - (weights @ at)[:, None]
         variance = (weights * apart**2).sum(axis=1, keepdims=True) + 1
@@ -114,7 +116,7 @@ class Posteriors:
             * np.clip(apart, -reach, reach)
         )
         tilt /= (weights * tilt).sum(axis=1, keepdims=True)
-        return np.log(1 + priors.REGRESSION_WEIGHT * (tilt - 1))[:, None]
+        return np.log(1 + float(regression.weight[0]) * (tilt - 1))[:, None]
 
     @cached_property
     def _from_features(self) -> tuple[np.ndarray, np.ndarray]:

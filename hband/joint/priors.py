@@ -40,7 +40,6 @@ WIDE_FACTOR = 2.5  # of the prior's wide part, which keeps thin regions possible
 # K, dex: how far the prior reaches beyond the calibrators. Further out the surfaces mean nothing.
 BELOW, ABOVE = (300.0, 0.7), (300.0, 0.35)
 OTHER_SOURCE_SHARE = 0.25  # how often a star looks like another source's than its neighbours'
-REGRESSION_WEIGHT = 0.7  # of the second model; beyond this the held-out likelihood hardly rises
 GIANT_SHARE = 0.5  # the prior probability that a star is a cool giant
 
 
@@ -63,7 +62,8 @@ class Priors:
     wide_share: float  # of the prior
     cluster_power: float  # in the prior, a star of a cluster of n counts as n to minus this
     model_weight: float  # of a model spectrum in the prior, against a real star
-    regression: bool  # whether the posterior is a mixture with `regression.Regression`'s
+    regression_weight: float  # of the second model in the mixture, by held-out likelihood
+    regression_unit: float  # the size of feature that the second model treats as 1 angstrom
     points: int  # that stand for the prior
 
 
@@ -81,7 +81,8 @@ FOR_EWS = Priors(
     wide_share=0.25,
     cluster_power=-0.1,
     model_weight=0.015,
-    regression=True,
+    regression_weight=0.7,
+    regression_unit=1.0,
     points=2048,
 )
 FOR_SPECTRA = Priors(
@@ -90,14 +91,15 @@ FOR_SPECTRA = Priors(
     cluster_share=0.6,
     growth_power=2.0,
     lkj=8.0,
-    novelty=0.8,
+    novelty=0.4,
     floor_scale=0.5,
     growth_scale=0.5,
-    inherited=0.5,
+    inherited=0.4,
     widening=1.0,
-    wide_share=0.12,
-    cluster_power=0.25,
+    wide_share=0.25,
+    cluster_power=0.3,
     model_weight=0.15,
-    regression=False,
+    regression_weight=0.5,
+    regression_unit=8.0,
     points=4096,
 )

@@ -28,6 +28,13 @@ class Terms:
         rank = self.fading.shape[1]
         return self.shared(shapes) @ coefficients[:rank] + self.linear @ coefficients[rank:]
 
+    def change(self, at: dict[str, np.ndarray], steps: dict[str, np.ndarray]) -> np.ndarray:
+        """(steps, stars, features): the means' change, to first order in these steps."""
+        moved = self.shared(steps["shapes"]) @ at["coefficients"][: self.fading.shape[1]]
+        return np.asarray(
+            moved + np.hstack([self.shared(at["shapes"]), self.linear]) @ steps["coefficients"]
+        )
+
 
 class Surfaces:
     def __init__(self, data: Calibrators, prior: priors.Priors) -> None:

@@ -22,7 +22,7 @@ F_k, G &\sim \text{LKJ correlations, log-normal sds}
 \end{aligned}"""
 EXPLANATION = (
     "w is a star's EWs, or the features of its whole spectrum, and ℓ its parameters. f mixes "
-    "shared surfaces g, which fade with metallicity, and adds a small surface h for each feature. "
+    "shared surfaces g, which fade with metallicity, and adds a trend and terms for M giants, h. "
     "o is the source's offset, d the strength of the lines, and c the cluster's offset (for a "
     "field star, part of its scatter). The class k is the source's or, for EWs, a disturbed one. "
     "The scatter has a floor F, a part G that grows with d, the measurement's errors, and the "
