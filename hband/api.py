@@ -395,14 +395,10 @@ def default_calibration() -> JointFit:
     return calibration
 
 
-@overload
-def ready_made(problem: Problem[Relation]) -> Fit | None: ...
-@overload
-def ready_made(problem: Problem[Joint]) -> JointFit | None: ...
-def ready_made(problem: Problem[Any]) -> AnyFit | None:
-    """The shipped fit for exactly these stars and settings, if there is one."""
+def ready_made(problem: Problem[Any]) -> Fit | None:
+    """The shipped relation for exactly these stars and settings, if there is one."""
     if isinstance(problem.settings, Joint):
-        return default_calibration() if default_calibration().problem.key == problem.key else None
+        return None
     name = ready_made_name(problem)
     return _shipped_fit(name) if (samples.FITS / name).exists() else None
 
@@ -414,5 +410,7 @@ def ready_made_name(problem: Problem[Relation]) -> str:
 
 
 @cache
-def _shipped_fit(name: str) -> AnyFit:
-    return load_fit(samples.FITS / name)
+def _shipped_fit(name: str) -> Fit:
+    loaded = load_fit(samples.FITS / name)
+    assert isinstance(loaded, Fit)
+    return loaded

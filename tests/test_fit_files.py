@@ -130,7 +130,6 @@ def test_the_shipped_fits_are_exactly_those_asked_for(asked_for):
     assert {path.name for path in samples.FITS.iterdir()} == set(asked_for)
     for name, problem in asked_for.items():
         assert ready_made(problem).problem.key == problem.key, name
-    assert ready_made(joint_problem(hband.sample_catalog(), Joint())) is not None
 
 
 @pytest.mark.slow
@@ -158,3 +157,12 @@ def test_a_new_model_version_retires_old_fits(asked_for, monkeypatch, tmp_path):
     assert ready_made(joint_problem(hband.sample_catalog(), Joint())) is None
     old.save(tmp_path / "old.nc")
     assert hband.load_fit(tmp_path / "old.nc").problem.key == problem.key
+
+
+@pytest.mark.slow
+def test_the_shipped_joint_fit_is_what_the_code_makes_of_its_stars(giants):
+    shipped = hband.load_fit(samples.JOINT)
+    assert shipped.problem.model_version == Joint.model_version and shipped.converged
+    fresh = hband.fit(shipped.stars, joint=True)
+    found, expected = (hband.estimate(giants, fit)[["teff", "feh"]] for fit in (shipped, fresh))
+    assert ((found - expected).abs().quantile(0.9) < [15, 0.02]).all()
