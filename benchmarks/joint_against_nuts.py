@@ -26,10 +26,10 @@ with without_c():
     with joint_model(data, surfaces, likelihood, prior) as model:
         precision = linalg.block_diag(*(root @ root.T for root in mode.roots))
         options = {"mode": numpy_mode()}
-        step = pm.NUTS(scaling=precision, max_treedepth=5, compile_kwargs=options)
+        step = pm.NUTS(scaling=precision, max_treedepth=4, compile_kwargs=options)
         trace = pm.sample(
-            300,
-            tune=50,
+            200,
+            tune=30,
             chains=1,
             step=step,
             initvals={x.name: mode.point[x.name] for x in model.free_RVs},

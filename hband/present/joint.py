@@ -27,7 +27,8 @@ EXPLANATION = (
     "field star, part of its scatter). The class k is the source's or, for EWs, a disturbed one. "
     "The scatter has a floor F, a part G that grows with d, the measurement's errors, and the "
     "label errors, rescaled for each source and carried along the slopes J of the mean. "
-    f"ν = {priors.NU:g}; π, λ, κ and p are fixed too."
+    f"ν = {priors.NU:g}; π, λ, κ and p are fixed too. A look-up mixes this model with a second, "
+    "whose Teff comes from a Gaussian-process regression straight on w."
 )
 _CAUSES = {"scatter": "Scatter of giants", "noise": "Noise", "labels": "Catalog labels"}
 

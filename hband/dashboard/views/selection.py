@@ -86,7 +86,7 @@ def in_use(cuts: Cuts) -> None:
 
 def target_control(key: str, *more: str) -> str:
     names = [name for name in paper.LINES if name in state.working().catalog] or ["teff"]
-    titles = LABELS | {"joint": "Both"}
+    titles = LABELS | {"joint": "All, jointly"}
     options = [*names, *more] if len(names) == 2 else names
     chosen = st.segmented_control(
         "Target",
