@@ -53,7 +53,7 @@ def known_fit():
     stars = simulated(300, 0)
     stars.loc[:20, "feh"] = np.nan
     # Someone who imported PyMC first has a C compiler set; using it would take minutes.
-    with pytensor.config.change_flags(cxx="/a/compiler/that/fails"):
+    with pytensor.config.change_flags(blas__ldflags="", cxx="/a/compiler/that/fails"):
         return hband.fit(stars, joint=True)
 
 

@@ -98,7 +98,8 @@ def test_a_calibration_of_ones_own_spectra(library, command, tmp_path):
     held = labels[labels["cluster"] == "N6819"]
     own = [library / "apogee" / name for name in labels.drop(held.index)["file"][::4]]
     path = tmp_path / "own.nc"
-    outcome = command("fit", *own, "--labels", library / "apogee_labels.csv", "--joint", "-o", path)
+    labels.drop(columns=["teff_gc", "feh_gc"]).to_csv(table := tmp_path / "labels.csv", index=False)
+    outcome = command("fit", *own, "--labels", table, "--joint", "-o", path)
     assert outcome.code == 0 and "whole spectra" in outcome.out and "Warning" not in outcome.err
     found = hband.estimate([library / "apogee" / name for name in held["file"]], path)
     assert set(found["method"]) == {"spectrum"}

@@ -100,7 +100,8 @@ def lay_out(
     for source in sources:
         known = np.ma.masked_array(scaled, data.missing | (data.source != source)[:, None])
         typical = np.ma.median(known, axis=0).filled(np.median(scaled, axis=0))
-        label_error.append(with_rough_teff(np.hypot(typical, zero_point), points))
+        error = np.hypot(typical, zero_point)
+        label_error.append(np.where(data.survey[parent], error, with_rough_teff(error, points)))
     apart = (points[:, None, :2] - data.labels[:, :2]) / _NEAR
     calibration = Calibration(
         data.names,

@@ -21,6 +21,7 @@ class Calibrators:
     labels: np.ndarray  # (stars, labels); the source's median where missing
     missing: np.ndarray  # (stars, labels)
     label_error: np.ndarray  # (stars, labels), before the source's fitted scale
+    survey: np.ndarray  # (stars, 1): whether the catalog states any error of the star's labels
     features: np.ndarray  # (stars, features), NaN where missing
     covariance: np.ndarray  # (stars, features, features): of the measurement
     source: np.ndarray  # (stars,): real sources by falling size, then any model spectra
@@ -54,6 +55,7 @@ class Calibrators:
             filled,
             missing,
             error,
+            survey,
             features,
             covariance,
             source,

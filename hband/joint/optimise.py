@@ -67,16 +67,18 @@ def find_mode(
     point = _start({x.name: x.type.shape for x in model.value_vars}, data, surfaces)
     diagonal = np.equal(*np.tril_indices(data.features.shape[1]))
     point["scatters"][:, diagonal] = np.log(scatter_medians(data, surfaces, likelihood.floors))
+
+    def curvature(point: Point) -> tuple[Point, list[np.ndarray]]:
+        names = [variable.name for variable in model.deterministics]
+        state = point | dict(zip(names, report(*point.values()), strict=True))
+        return state, _curvature_roots(state, data, surfaces, likelihood, prior)
+
     iterations, height = 0, -np.inf
     for stage, steps in enumerate(_STEPS):
         progress(1 - 0.75**stage)
         _balance(point, surfaces)
         flat = np.concatenate([x.ravel() for x in point.values()])
-        state = point | {
-            variable.name: value
-            for variable, value in zip(model.deterministics, report(*point.values()), strict=True)
-        }
-        roots = _curvature_roots(state, data, surfaces, likelihood, prior)
+        roots = curvature(point)[1]
         edges = np.cumsum([len(root) for root in roots])[:-1]
 
         def solved(x: np.ndarray, trans: int, roots: Any = roots, edges: Any = edges) -> np.ndarray:
@@ -94,7 +96,9 @@ def find_mode(
         rise, height = -found.fun - height, -found.fun
         if rise < _LEVEL:
             break
-    return Mode(state | point, roots, Optimum(iterations, float(height), float(rise)))
+    # Shapes and loadings can change a lot together and leave the surfaces be. The information
+    # describes that trade only at the very point where it is taken.
+    return Mode(*curvature(point), Optimum(iterations, float(height), float(rise)))
 
 
 def _balance(point: Point, surfaces: Surfaces) -> None:
