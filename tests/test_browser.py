@@ -125,7 +125,9 @@ def test_cuts_follow_from_page_to_page(user):
 
 
 def test_a_long_fit_outlasts_a_change_of_page_and_can_be_cancelled(user):
-    user.open("calibrate").click("All, jointly").choose("Lines", "CO162").dismiss().sees("Out of date")
+    user.open("calibrate").click("All, jointly").choose("Lines", "CO162").dismiss().sees(
+        "Out of date"
+    )
     page = user.page
     page.get_by_role("button", name="Run fit").click()
     page.get_by_role("button", name="Cancel").click()
