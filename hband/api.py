@@ -112,6 +112,8 @@ def fit(
     sources: Sequence[str] = (),
     exclude: Sequence[str] = (),
     likelihood: str = "student",
+    exact_ews: bool = False,
+    label_errors: bool = False,
     priors: Mapping[str, float] | None = None,
     chains: int = Sampler.chains,
     tune: int = Sampler.tune,
@@ -140,6 +142,8 @@ def fit(
         sources: Keep only these values of the `source` column.
         exclude: Names of stars to leave out.
         likelihood: "student" or "normal".
+        exact_ews: Ignore the EWs' errors, as the paper does. By default a relation allows for them.
+        label_errors: Allow for the target's errors too, from `teff_err` or `feh_err`.
         priors: Replaces named defaults, as in `{"slope_sd": 500}`.
         chains: NUTS chains.
         tune: Tuning steps a chain. Raise this and `draws` if the fit does not converge.
@@ -180,6 +184,11 @@ def fit(
             likelihood=likelihood != "student",
             priors=priors,
         )
+        _refuse(
+            "A joint fit always allows for errors in EWs and labels",
+            exact_ews=exact_ews,
+            label_errors=label_errors,
+        )
         if sampler != Sampler(seed=seed):
             message = "A joint fit runs no chains: chains, tune and draws were not used."
             warnings.warn(message, HbandWarning, stacklevel=2)
@@ -195,6 +204,7 @@ def fit(
         raise HbandError("A fit by metallicity needs at least one group edge.")
     edges = edges if by_metallicity else ()
     relation = Relation(target or "teff", chosen, order, cuts, edges, likelihood, sampler=sampler)
+    relation = replace(relation, exact_ews=bool(exact_ews), label_errors=bool(label_errors))
     relation = replace(relation, priors=relation.priors_with(priors or {}))
     problem = relation_problem(catalog, relation)
     _tell_unused(problem, len(catalog), tell)

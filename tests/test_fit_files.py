@@ -45,9 +45,10 @@ def test_a_fit_comes_back_whole(fit, tmp_path):
 
 
 @pytest.mark.slow
-def test_arviz_opens_it(fit, tmp_path):
+def test_arviz_opens_it(giants, tmp_path):
     import arviz
 
+    fit = hband.fit(giants.drop(columns="cluster"), lines="CO162", exact_ews=True)  # not widened
     fit.save(tmp_path / "fit.nc")
     opened = arviz.from_netcdf(tmp_path / "fit.nc")
     assert opened.posterior["a"].shape == opened.sample_stats["diverging"].shape == (3, 2000)

@@ -75,9 +75,10 @@ def test_by_metallicity_matches_plain_pymc(giants):
     import pymc as pm
 
     fit = hband.fit(
-        giants,
+        giants.drop(columns="cluster"),
         lines="CO162",
         by_metallicity=True,
+        exact_ews=True,
         teff_range=(0, 4700),
         feh_range=(-1, 1),
         draws=5000,

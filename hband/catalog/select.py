@@ -124,11 +124,16 @@ def calibrators(
     return stars, first.only(lines)
 
 
-def folds(stars: pd.DataFrame, most: int) -> np.ndarray:
-    """A cross-validation fold for each star. Members of a cluster always share one."""
+def independent_units(stars: pd.DataFrame) -> np.ndarray:
+    """A number for each cluster and each field star."""
     clusters = stars["cluster"] if "cluster" in stars else pd.Series("", stars.index)
     # A field star is its own group, under its name so that repeat spectra stay together.
-    groups = pd.factorize(clusters.where(clusters != "", "\0" + stars["star"]))[0]
+    return pd.factorize(clusters.where(clusters != "", "\0" + stars["star"]))[0]
+
+
+def folds(stars: pd.DataFrame, most: int) -> np.ndarray:
+    """A cross-validation fold for each star. Members of a cluster always share one."""
+    groups = independent_units(stars)
     if groups.max() < 2:
         groups = np.arange(len(stars))
     sizes = np.bincount(groups)

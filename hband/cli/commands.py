@@ -24,7 +24,7 @@ from hband.inference.results import RESULTS
 from hband.io.files import File
 from hband.io.output import write_atomically
 from hband.io.tables.write import format_for
-from hband.present.relations import results_text
+from hband.present.relations import errors_text, results_text
 from hband.relations.fit import Fit
 
 
@@ -110,6 +110,7 @@ def fit(options: Namespace) -> None:
                 for name in (
                     *("lines", "order", "by_metallicity", "group_edges", "joint", "likelihood"),
                     *("teff_range", "feh_range", "logg_range", "exclude", "labels", "bands"),
+                    *("exact_ews", "label_errors"),
                 )
             },
         )
@@ -129,6 +130,7 @@ def _as_json(result: api.AnyFit) -> dict[str, Any]:
     summary = result.summary().drop(columns="warning", errors="ignore").to_dict("index")
     if isinstance(result, Fit):
         head = {"coefficients": summary, **asdict(result.scores)}
+        head |= {"clusters": result.clusters, "errors": errors_text(result)}
     else:
         head = {"lines": summary}
     checks = {"converged": result.converged, "warning": result.diagnostics.warning}
@@ -187,6 +189,8 @@ def report(options: Namespace) -> None:
         tuple(options.group_edges or PAPER_EDGES),
         tuple(map(Published.parse, options.overlay)),
         options.where_it_holds,
+        options.exact_ews,
+        options.label_errors,
     )
     catalog = _catalog(options, options.catalog)
     plan.cuts.check(catalog)

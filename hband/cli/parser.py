@@ -64,9 +64,11 @@ def _fit_options(parser: argparse.ArgumentParser) -> None:
         add(f"--{name}-range", nargs=2, type=float, metavar=("LO", "HI"))
     add("--source", action="append", default=[], help="keep this source; may be repeated")
     add("--exclude", action="append", default=[], metavar="STAR", help="may be repeated")
-    add = parser.add_argument_group("model and sampler (the defaults are the paper's)").add_argument
+    add = parser.add_argument_group("model and sampler").add_argument
     add("--group-edges", nargs="+", type=float, metavar="FEH")
     add("--likelihood", choices=("student", "normal"), default="student")
+    add("--exact-ews", action="store_true", help="ignore the EWs' errors, as the paper does")
+    add("--label-errors", action="store_true", help="allow for errors in Teff or [Fe/H] too")
     for name in ("chains", "tune", "draws", "seed"):
         add(f"--{name}", type=int, metavar="N")
     _catalog_options(parser)

@@ -37,6 +37,27 @@ def parameter_table(fit: Fit) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Parameter", "Mean", "sd", "95% HDI", "Unit"])
 
 
+def errors_text(fit: Fit) -> str:
+    """What the fit's errors and bands allow for."""
+    words = [
+        "The fit allows for EW errors, so the relation is in true EWs."
+        if fit.populations
+        else "The fit takes the EWs as exact."
+    ]
+    if fit.settings.label_errors:
+        words.append(f"It allows for the errors in {LABELS[fit.settings.target]}.")
+    if count := fit.clusters:
+        words.append(
+            f"Errors and bands allow for {count} cluster{'s' * (count > 1)}, resampled whole."
+        )
+    elif (
+        "cluster" in fit.stars
+        and fit.stars["cluster"].replace("", None).dropna().duplicated().any()
+    ):
+        words.append("Errors and bands take the stars of a cluster as independent.")
+    return " ".join(words)
+
+
 def score_texts(fit: Fit) -> dict[str, str]:
     scores, checks, target = fit.scores, fit.diagnostics, fit.settings.target
     return {
@@ -74,15 +95,16 @@ def formula(fit: Fit) -> str:
 def results_text(fit: Fit) -> str:
     scores = "\n".join(f"{name:<18} {text}" for name, text in score_texts(fit).items() if text)
     table = parameter_table(fit).to_string(index=False)
-    text = f"{fit}; {fit.settings.cuts}\n{formula(fit)}\n\n{table}\n\n{scores}"
+    text = f"{fit}; {fit.settings.cuts}\n{formula(fit)}\n\n{table}\n{errors_text(fit)}\n\n{scores}"
     if fit.settings.group_edges:
         groups = group_table(fit).to_string(index=False, na_rep="")
         text = "\n\n".join([text, groups, *map(difference_text, differences(fit))])
     return text
 
 
-def equations(relation: Relation) -> str:
+def equations(fit: Fit) -> str:
     """The model and its priors, in LaTeX."""
+    relation = fit.settings
     p, robust = relation.priors, relation.likelihood == "student"
     y = r"T_\mathrm{eff}" if relation.target == "teff" else r"\mathrm{[Fe/H]}"
     letters = ["m_0", *relation.letters[1:]]
@@ -96,7 +118,13 @@ def equations(relation: Relation) -> str:
     rows = [rf"{y} &\sim {noise}", rf"\mu &= {mean}"]
     for x, line in zip("xz", relation.lines, strict=False):
         name = line.replace("_", r"\_")
-        rows.append(rf"{x} &= \text{{EW of {name}}}")
+        rows.append(rf"{x} &= \text{{{'true ' * bool(fit.populations)}EW of {name}}}")
+    if fit.populations:
+        x = "x" if len(relation.lines) == 1 else "(x, z)"
+        rows.append(rf"{x}_\mathrm{{obs}} &\sim \text{{Normal}}({x}, \text{{EW errors}})")
+        rows.append(rf"{x} &\sim \text{{fitted mixture of Gaussians}}")
+    if relation.label_errors:
+        rows.append(rf"{{{y}}}_\mathrm{{,obs}} &\sim \text{{Normal}}({y}, \text{{its error}})")
     rows.append(rf"m_0 &\sim \text{{Normal}}({p.intercept_mean:g}, {p.intercept_sd:g})")
     rows.append(
         rf"{', '.join(letters[1:])} &\sim \text{{Normal}}({p.slope_mean:g}, {p.slope_sd:g})"
@@ -122,6 +150,8 @@ def keywords(settings: Any) -> dict[str, Any]:
         "by_metallicity": bool(settings.group_edges),
         "group_edges": settings.group_edges != PAPER_EDGES and settings.group_edges,
         "likelihood": settings.likelihood != "student" and settings.likelihood,
+        "exact_ews": settings.exact_ews,
+        "label_errors": settings.label_errors,
         "priors": {
             name: value
             for name, value in changed(settings.priors, DEFAULT_PRIORS[settings.target]).items()

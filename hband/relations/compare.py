@@ -11,12 +11,11 @@ from scipy.special import logsumexp
 from hband.catalog.lines import lines_in
 from hband.catalog.select import column, folds
 from hband.errors import HbandError
-from hband.inference import student
 from hband.inference.fitted import cached_per_fit
 from hband.inference.progress import Progress, silent
 from hband.relations.fit import Fit
 from hband.relations.scores import FOLDS, held_out_residuals
-from hband.relations.settings import Relation, design, relation_problem
+from hband.relations.settings import Relation, relation_problem
 
 # Kass & Raftery 1995: a BIC difference above 6 is strong evidence.
 _STRONG_BIC = 6.0
@@ -46,14 +45,11 @@ def loo(fit: Fit) -> Loo:
     """A block of stars at a time, so that draws by stars is never held whole."""
     from arviz_stats.base import array_stats
 
-    terms, y = design(fit.problem)
+    y = fit.calibrators.y
     step = 1 if y.size <= 2000 else max(fit.diagnostics.draws // _LOO_DRAWS_ON_LARGE, 1)
-    coefficients = np.hstack(list(fit.coefficients[:, ::step]))
-    sigma, nu = fit.draws("sigma")[::step], fit.nu[::step]
     elpd, pareto_k = np.empty(y.size), np.zeros(y.size)
     for block in (slice(start, start + _LOO_BLOCK) for start in range(0, y.size, _LOO_BLOCK)):
-        residuals = y[block, None] - terms[block] @ coefficients.T
-        density = student.log_density((residuals / sigma) ** 2, 2 * np.log(sigma), nu)
+        density = fit.log_likelihood(block, step)
         # Where the weights are all but equal there is no tail to smooth, and k stays 0.
         # That spares ArviZ, which smooths one star at a time, most of a large catalog.
         highest = density.max(axis=1)

@@ -1,16 +1,41 @@
 """A fitted relation."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hband.catalog.select import Range
+from hband.catalog.select import Range, folds
+from hband.inference import student
 from hband.inference.fitted import Fitted
 from hband.relations import scores
+from hband.relations.calibrators import Calibrators
 from hband.relations.mode import GAUSSIAN_NU
-from hband.relations.settings import Relation, design
+from hband.relations.population import Mixture
+from hband.relations.settings import Relation
+from hband.relations.widen import resampled_clusters
+
+_POPULATION = ("weight", "mean", "covariance")
+_DIMENSIONS = {
+    "dm": ("group",),
+    "da": ("group",),
+    "narrowing": ("coefficient", "other_coefficient"),
+    "population_group": ("component",),
+    "population_weight": ("component",),
+    "population_mean": ("component", "line"),
+    "population_covariance": ("component", "line", "other_line"),
+}
+
+
+def population_arrays(populations: Sequence[Mixture]) -> dict[str, np.ndarray]:
+    """As a fit keeps them: the components of all groups, end to end."""
+    if not populations:
+        return {}
+    parts = {name: [getattr(each, name) for each in populations] for name in _POPULATION}
+    parts["group"] = [np.full(each.weight.size, i) for i, each in enumerate(populations)]
+    return {f"population_{name}": np.concatenate(arrays) for name, arrays in parts.items()}
 
 
 class Fit(Fitted[Relation]):
@@ -25,7 +50,7 @@ class Fit(Fitted[Relation]):
     settings_type = Relation
 
     def axes(self) -> tuple[dict[str, tuple[str, ...]], dict[str, list[Any]]]:
-        return {"dm": ("group",), "da": ("group",)}, {"group": self.settings.group_names}
+        return _DIMENSIONS, {"group": self.settings.group_names}
 
     def check(self) -> None:
         _ = self.residuals, self.stars["star"], self.draws("sigma").reshape(self.diagnostics.draws)
@@ -43,17 +68,57 @@ class Fit(Fitted[Relation]):
         robust = "nu" in self.posterior
         return self.draws("nu") if robust else np.full(self.diagnostics.draws, GAUSSIAN_NU)
 
-    @cached_property
-    def ews(self) -> np.ndarray:
-        """(stars, lines)."""
-        return self.stars[list(self.settings.lines)].to_numpy()
+    @property
+    def group_scales(self) -> np.ndarray | None:
+        """The medians of tau_m and tau_a, by metallicity."""
+        if not self.settings.group_edges:
+            return None
+        return np.asarray(np.median([self.draws("tau_m"), self.draws("tau_a")], axis=1))
 
     @cached_property
+    def calibrators(self) -> Calibrators:
+        return Calibrators(self.problem, self.populations)
+
+    @cached_property
+    def populations(self) -> list[Mixture]:
+        """The true EWs of each group; none if the fit took its EWs as exact."""
+        if "population_group" not in self.calibration:
+            return []
+        group, *parts = (self.calibration[f"population_{x}"] for x in ("group", *_POPULATION))
+        return [Mixture(*(x[group == i] for x in parts)) for i in range(len(self.coefficients))]
+
+    @property
+    def clusters(self) -> int:
+        """How many clusters the coefficients' errors allow for."""
+        return resampled_clusters(self.stars) if "narrowing" in self.calibration else 0
+
+    @property
+    def ews(self) -> np.ndarray:
+        """(stars, lines)."""
+        return self.calibrators.ews
+
+    @property
     def groups(self) -> np.ndarray:
         """Each star's group."""
-        if not self.settings.group_edges:
-            return np.zeros(len(self.stars), dtype=int)
-        return self.settings.group_of(self.stars["feh"].to_numpy())
+        return self.calibrators.groups
+
+    @cached_property
+    def _sampled(self) -> np.ndarray:
+        """(draws, coefficients) as the sampler left them, before they were widened."""
+        draws = np.hstack(list(self.coefficients))
+        if "narrowing" not in self.calibration:
+            return draws
+        mean = draws.mean(axis=0)
+        return np.asarray(mean + (draws - mean) @ self.calibration["narrowing"].T)
+
+    def log_likelihood(self, rows: slice, step: int = 1) -> np.ndarray:
+        """(stars, draws), at every `step`th of the sampler's own draws."""
+        stars, coefficients = self.calibrators, self._sampled[::step]
+        sigma, nu = self.draws("sigma")[::step], self.nu[::step]
+        if stars.nodes:
+            return stars.nodes.log_density(stars.y, coefficients, sigma, nu, rows)
+        residuals = stars.y[rows, None] - stars.terms[rows] @ coefficients.T
+        return student.log_density((residuals / sigma) ** 2, 2 * np.log(sigma), nu)
 
     def ew_range(self, group: int | None = None) -> np.ndarray:
         """(2, lines): the calibrated range, of all stars if the group has none."""
@@ -66,7 +131,7 @@ class Fit(Fitted[Relation]):
 
     @cached_property
     def predicted(self) -> np.ndarray:
-        return np.asarray(design(self.problem)[0] @ self.coefficients.mean(axis=1).ravel())
+        return np.asarray(self.calibrators.terms @ self.coefficients.mean(axis=1).ravel())
 
     @cached_property
     def residuals(self) -> np.ndarray:
@@ -75,16 +140,16 @@ class Fit(Fitted[Relation]):
 
     @cached_property
     def scatter(self) -> scores.Scatter:
-        return scores.Scatter.of(self.residuals, scores.coefficient_count(design(self.problem)[0]))
+        return scores.Scatter.of(self.residuals, scores.coefficient_count(self.calibrators.terms))
 
     @cached_property
     def scores(self) -> scores.Scores:
-        scatter, taus = self.scatter, None
-        if self.settings.group_edges:
-            taus = np.median([self.draws("tau_m"), self.draws("tau_a")], axis=1)
+        scatter, taus = self.scatter, self.group_scales
+        stars, fold = self.calibrators, folds(self.stars, scores.FOLDS)
+        held_out = scores.held_out_residuals(self.settings, stars.terms, stars.y, fold, taus)
         return scores.Scores(
             n=len(self.stars),
-            bic=scores.bic(self.problem),
+            bic=scores.bic(self.settings, stars.terms, stars.y, stars.nodes),
             see=scatter.see,
             see_clipped=scatter.see_clipped,
             n_clipped=int(scatter.kept.sum()),
@@ -92,7 +157,7 @@ class Fit(Fitted[Relation]):
             residual_sd=scatter.sd,
             teff_kept=self._kept_range("teff"),
             feh_kept=self._kept_range("feh"),
-            cv_rms=scores.cross_validated_rms(self.problem, taus),
+            cv_rms=float(np.sqrt(np.mean(held_out**2))),
         )
 
     def _kept_range(self, name: str) -> Range:

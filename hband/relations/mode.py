@@ -12,7 +12,7 @@ from hband.inference import student
 
 # A Student-t with this many degrees of freedom is a Gaussian to a part in a million.
 GAUSSIAN_NU = 1e7
-_LOG_NU_RANGE = (0.0, 12.0)
+LOG_NU_RANGE = (0.0, 12.0)
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,22 @@ class Regression:
         coefficients = self.mean + self.to_coefficients @ solution
         return Mode(coefficients, sigma, nu, weights, density)
 
+    def resampled(self, start: Mode, counts: np.ndarray) -> np.ndarray:
+        """The mode's coefficients for each row of `counts`, the times that each star is drawn."""
+        size, nu = self.basis.shape[1], start.nu
+        products = (self.basis[:, :, None] * self.basis[:, None, :]).reshape(-1, size * size)
+        weights, variance = counts * start.weights, np.full((len(counts), 1), start.sigma**2)
+        for _ in range(20):
+            normal = (weights @ products).reshape(-1, size, size) + 1e-14 * np.eye(size)
+            normal += self.ridge * variance[..., None]
+            solution = np.linalg.solve(normal, ((weights * self.y) @ self.basis)[..., None])[..., 0]
+            squares, previous = (self.y - solution @ self.basis.T) ** 2, variance
+            variance = (np.vecdot(weights, squares) / weights.sum(axis=1))[:, None] + self.floor**2
+            weights = counts * (nu + 1) / (nu + squares / variance)
+            if np.mean(np.abs(variance / previous - 1)) < 1e-3:
+                break
+        return np.asarray(self.mean + solution @ self.to_coefficients.T)
+
     def best(self, nu_prior: tuple[float, float] = (0, 0), *, rough: bool = False) -> Mode:
         """Over nu as well. `nu_prior` is a Gamma's shape and rate."""
         from scipy.optimize import minimize_scalar
@@ -78,5 +94,5 @@ class Regression:
             return nu_prior[1] * latest.nu - nu_prior[0] * log_nu - latest.log_likelihood
 
         options = {"xatol": min(0.2, 2 / math.sqrt(self.y.size)) if rough else 1e-3}
-        loss(minimize_scalar(loss, bounds=_LOG_NU_RANGE, options=options).x)
+        loss(minimize_scalar(loss, bounds=LOG_NU_RANGE, options=options).x)
         return latest

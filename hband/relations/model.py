@@ -3,7 +3,7 @@
 Each is compiled once and serves any catalog, form and priors, because all of those are data.
 The sampler moves `z`, which the model maps onto the parameters so that its posterior is close to
 a unit normal. The maps change only the speed: every prior is stated on the parameter itself,
-with the map's Jacobian.
+with the map's Jacobian. With `errors`, the likelihood sums over each star's nodes (`nodes.py`).
 """
 
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pytensor.gradient import disconnected_grad
 
 Tensor = Any
 _STRETCH = 3.0  # in log nu; less gives few stars a long tail, more gives divergences
@@ -21,7 +22,7 @@ def _data(name: str, *shape: int | None) -> Tensor:
     return pm.Data(name, np.ones([size or 2 for size in shape]), shape=shape)
 
 
-def _noise(z: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _noise(z: Tensor, errors: bool) -> tuple[Tensor, Tensor, Tensor]:
     """sigma and nu from two coordinates; and the noise's precision over that at the mode.
 
     The first moves sigma (1 + 1/nu), which the data fix independently of nu. The second is
@@ -30,6 +31,15 @@ def _noise(z: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     mode, sd, prior = _data("noise_mode", 2), _data("noise_sd", 2), _data("noise_prior", 5)
     sigma_scale, nu_shape, nu_rate, robust, gaussian_nu = (prior[i] for i in range(5))
     rise, bend = sd[0] * z[0], sd[1] * z[1] / _STRETCH
+    precision_ratio = pt.exp(-2 * rise)
+    if errors:
+        # Errors may explain all the scatter. Sigma then reaches down to 0, and its log would have
+        # a long tail, so the coordinate is linear in sigma until close to 0.
+        shifted = 1 / sd[0] + z[0]
+        linear = pt.softplus(shifted)
+        rise, share = pt.log(sd[0] * linear), _data("error_share", 1)[0]
+        pm.Potential("sigma_jacobian", shifted - linear - pt.log(linear))
+        precision_ratio = 1 / (share + (1 - share) * pt.exp(2 * rise))
     log_nu = mode[1] + _STRETCH * pt.arcsinh(bend)
     jacobian = log_nu - pt.log1p(bend**2) / 2
     pm.Potential("nu_prior", pm.logp(pm.Gamma.dist(nu_shape, nu_rate), pt.exp(log_nu)) + jacobian)
@@ -37,7 +47,7 @@ def _noise(z: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     log_sigma = mode[0] + rise - pt.log1p(1 / nu)
     sigma = pt.exp(log_sigma)
     pm.Potential("sigma_prior", pm.logp(pm.HalfCauchy.dist(sigma_scale), sigma) + log_sigma)
-    return sigma, nu, pt.exp(-2 * rise)
+    return sigma, nu, precision_ratio
 
 
 def _observe(coefficients: Tensor, size: int, sigma: Tensor, nu: Tensor) -> None:
@@ -50,6 +60,20 @@ def _observe(coefficients: Tensor, size: int, sigma: Tensor, nu: Tensor) -> None
     pm.Potential("observed", y.shape[0] * constant - (nu + 1) / 2 * tails)
 
 
+def _observe_nodes(coefficients: Tensor, size: int, sigma: Tensor, nu: Tensor) -> None:
+    """`Nodes.log_density`, summed. `terms` leaves out the coefficients that are not in use."""
+    terms, offset = _data("terms", None, None, None, None), _data("offset", None, None, None)
+    weight, label_variance = _data("weight", None, None), _data("label_variance", None)
+    values = offset + (coefficients[: terms.shape[0], None, None, None] * terms).sum(axis=0)
+    added = (values[1:] ** 2).sum(axis=0) + label_variance
+    variance = sigma**2 + added * (nu / (nu + 1)) ** 2
+    tails = -(nu + 1) / 2 * pt.log1p(values[0] ** 2 / (nu * variance))
+    highest = disconnected_grad(tails.max(axis=0))
+    summed = (weight / pt.sqrt(variance) * pt.exp(tails - highest)).sum(axis=0)
+    constant = _log_gamma_ratio(nu / 2) - pt.log(np.pi * nu) / 2
+    pm.Potential("observed", weight.shape[1] * constant + (pt.log(summed) + highest).sum())
+
+
 def _log_gamma_ratio(x: Tensor) -> Tensor:
     """ln Gamma(x + 1/2) - ln Gamma(x) to 1e-7, by Stirling's series at x + 4.
 
@@ -60,7 +84,7 @@ def _log_gamma_ratio(x: Tensor) -> Tensor:
     return series - pt.log1p(0.5 / steps).sum()
 
 
-def polynomial(size: int) -> pm.Model:
+def polynomial(size: int, errors: bool) -> pm.Model:
     """Any of the polynomial forms; those with fewer than `size` terms get zeros for the rest.
 
     `u` is the coefficients, scaled by their prior and rotated to the axes of the likelihood,
@@ -68,11 +92,11 @@ def polynomial(size: int) -> pm.Model:
     """
     with pm.Model(check_bounds=False) as model:
         z = pm.Flat("z", shape=size + 2)
-        sigma, nu, precision_ratio = _noise(z[size:])
+        sigma, nu, precision_ratio = _noise(z[size:], errors)
         variance = 1 / (1 + precision_ratio * _data("curvature", size))
         u = variance * precision_ratio * _data("score", size) + pt.sqrt(variance) * z[:size]
         pm.Potential("prior", (pm.logp(pm.Normal.dist(0, 1), u) + pt.log(variance) / 2).sum())
-        _observe(u, size, sigma, nu)
+        (_observe_nodes if errors else _observe)(u, size, sigma, nu)
         pm.Deterministic("parameters", pt.concatenate([u, pt.stack([sigma, nu])]))
     return model
 
@@ -88,7 +112,7 @@ def _normal_pair(
     return first, second, -pt.log(p11 * rest) / 2
 
 
-def by_metallicity(groups: int) -> pm.Model:
+def by_metallicity(groups: int, errors: bool) -> pm.Model:
     """(m0 + dm[g]) + (a + da[g]) x, with half-Cauchy scales tau_m and tau_a on dm and da.
 
     Given the scales, the rest is nearly normal, so it is drawn from that normal. This is centred
@@ -96,7 +120,7 @@ def by_metallicity(groups: int) -> pm.Model:
     """
     with pm.Model(check_bounds=False) as model:
         z = pm.Flat("z", shape=2 * groups + 6)
-        sigma, nu, precision_ratio = _noise(z[:2])
+        sigma, nu, precision_ratio = _noise(z[:2], errors)
         prior = _data("group_prior", 5)
         m0_mean, a_mean, m0_sd, a_sd, scale = (prior[i] for i in range(5))
         tau_m, tau_a = scale * pt.exp(z[2]), scale * pt.exp(z[3])
@@ -132,7 +156,8 @@ def by_metallicity(groups: int) -> pm.Model:
             + (pm.logp(pm.Normal.dist(0, tau_m), dm) + pm.logp(pm.Normal.dist(0, tau_a), da)).sum(),
         )
         pm.Potential("jacobian", jacobian + jacobians.sum() + z[2] + z[3])
-        _observe(pt.concatenate([m0 + dm, a + da]), 2 * groups, sigma, nu)
+        observe = _observe_nodes if errors else _observe
+        observe(pt.concatenate([m0 + dm, a + da]), 2 * groups, sigma, nu)
         shared = pt.stack([m0, a, tau_m, tau_a, sigma, nu])
         pm.Deterministic("parameters", pt.concatenate([dm, da, shared]))
     return model

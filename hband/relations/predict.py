@@ -6,6 +6,7 @@ from scipy.special import ndtr, ndtri, stdtrit
 from hband.inference.fitted import cached_per_fit
 from hband.inference.posterior import HDI_PROBABILITY, hdi
 from hband.relations.fit import Fit
+from hband.relations.population import root
 
 _DRAWS = 2**14  # a Sobol sequence is balanced at powers of two
 _BLOCK = 128
@@ -27,7 +28,7 @@ def predict(fit: Fit, ews: np.ndarray, errors: np.ndarray, group: np.ndarray) ->
     weights = np.prod(np.meshgrid(*[_NODE_WEIGHTS] * ews.shape[1]), axis=0).ravel()
     for index, coefficients in enumerate(fit.coefficients):
         rows = np.flatnonzero(group == index)
-        moved = ews[rows, None] + offsets @ errors[rows].transpose(0, 2, 1)
+        moved = _true_ews(fit, ews[rows], errors[rows], index, offsets)
         terms = fit.settings.terms(moved)
         values = terms @ coefficients.mean(axis=0)
         mean, centre = values @ weights, terms[:, weights.size // 2]
@@ -46,6 +47,17 @@ def predict(fit: Fit, ews: np.ndarray, errors: np.ndarray, group: np.ndarray) ->
         block = rows[start : start + _BLOCK]
         result[:, block] = _simulate(fit, ews[block], errors[block], group[block])
     return result
+
+
+def _true_ews(
+    fit: Fit, ews: np.ndarray, errors: np.ndarray, group: int, normals: np.ndarray
+) -> np.ndarray:
+    """(stars, points, lines). A fit to true EWs reads noisy ones through its population."""
+    if fit.populations:
+        covariance = errors @ errors.transpose(0, 2, 1)
+        ews, covariance = fit.populations[group].given(ews, covariance).moments()
+        errors = root(covariance)
+    return np.asarray(ews[:, None] + normals @ errors.transpose(0, 2, 1))
 
 
 @cached_per_fit
@@ -89,8 +101,12 @@ def _quasi_random(fit: Fit) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndar
 def _simulate(fit: Fit, ews: np.ndarray, errors: np.ndarray, group: np.ndarray) -> np.ndarray:
     """The same by quasi-Monte Carlo. Every star meets the same points, whatever its row."""
     normals, draw, scatter, any_group = _quasi_random(fit)
-    moved = ews[:, None] + normals @ errors.transpose(0, 2, 1)
     # A star of unknown metallicity is like any of the calibrators.
     groups = np.where(group[:, None] < 0, any_group, group[:, None])
+    moved = np.empty((len(ews), *normals.shape))
+    for index in range(len(fit.coefficients)):
+        np.copyto(
+            moved, _true_ews(fit, ews, errors, index, normals), where=groups[..., None] == index
+        )
     values = np.einsum("sdt,sdt->sd", fit.settings.terms(moved), fit.coefficients[groups, draw])
     return np.array([values.mean(axis=1), *hdi(values + scatter)])

@@ -1,5 +1,6 @@
 """Feed a problem to its compiled model and sample it."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,34 +11,51 @@ from hband.inference.fitted import Problem
 from hband.inference.nuts import run_nuts
 from hband.inference.posterior import Diagnostics
 from hband.inference.progress import Progress, silent
-from hband.relations.fit import Fit
+from hband.relations.calibrators import Calibrators
+from hband.relations.fit import Fit, population_arrays
 from hband.relations.mode import GAUSSIAN_NU, Mode
-from hband.relations.scores import normal_prior, posterior_mode
-from hband.relations.settings import LETTERS, Relation, design
+from hband.relations.nodes import Nodes
+from hband.relations.scores import normal_prior
+from hband.relations.settings import LETTERS, Relation
+from hband.relations.widen import widened
 
 _MODELS = "hband.relations.model"
 _USUAL_GROUPS = 3
 Draws = tuple[dict[str, np.ndarray], dict[str, np.ndarray]]
 
 
-def polynomial_model() -> Any:
-    return compiled_model(_MODELS, "polynomial", len(LETTERS))
+def polynomial_model(errors: bool) -> Any:
+    return compiled_model(_MODELS, "polynomial", len(LETTERS), errors)
 
 
-def groups_model(size: int = _USUAL_GROUPS) -> Any:
-    return compiled_model(_MODELS, "by_metallicity", size)
+def groups_model(errors: bool, size: int = _USUAL_GROUPS) -> Any:
+    return compiled_model(_MODELS, "by_metallicity", size, errors)
 
 
 def sample_relation(problem: Problem[Relation], progress: Progress = silent) -> Fit:
-    relation = problem.settings
-    terms, y = design(problem)
-    mode = posterior_mode(relation, terms, y)
+    relation, stars = problem.settings, Calibrators(problem)
     sample = _sample_groups if relation.group_edges else _sample_polynomial
-    posterior, statistics = sample(relation, terms, y, mode, progress)
+    posterior, statistics = sample(relation, stars, progress)
     if relation.likelihood == "normal":
         del posterior["nu"]
     everything = np.concatenate([np.atleast_3d(draws) for draws in posterior.values()], axis=2)
-    return Fit(problem, posterior, statistics, Diagnostics.of(everything, statistics["diverging"]))
+    diagnostics = Diagnostics.of(everything, statistics["diverging"])
+    kept = population_arrays(stars.populations)
+    return _widen(Fit(problem, posterior, statistics, diagnostics, calibration=kept), stars)
+
+
+def _widen(fit: Fit, stars: Calibrators) -> Fit:
+    result = widened(stars, np.hstack(list(fit.coefficients)), fit.group_scales)
+    if result is None:
+        return fit
+    posterior, letters = dict(fit.posterior), fit.settings.letters
+    change = result[0].reshape(*posterior["m0"].shape, -1, len(letters))
+    shared = change[:, :, np.unique(stars.groups)].mean(axis=2)
+    for index, letter in enumerate(letters):
+        posterior[letter] = posterior[letter] + shared[..., index]
+    for index, name in enumerate(("dm", "da") if fit.settings.group_edges else ()):
+        posterior[name] = posterior[name] + change[..., index] - shared[..., index, None]
+    return replace(fit, posterior=posterior, calibration=fit.calibration | {"narrowing": result[1]})
 
 
 def _information(mode: Mode) -> np.ndarray:
@@ -45,8 +63,9 @@ def _information(mode: Mode) -> np.ndarray:
     return mode.weights * (mode.nu + 1) / (mode.nu + 3) / mode.sigma**2
 
 
-def _noise_data(relation: Relation, mode: Mode) -> dict[str, Any]:
+def _noise_data(relation: Relation, stars: Calibrators) -> dict[str, Any]:
     """Centre and scale the noise's coordinates by their Fisher information (Lange et al. 1989)."""
+    mode = stars.mode
     priors, robust, nu = relation.priors, relation.likelihood == "student", mode.nu
     count = max(mode.weights.size - len(relation.powers), 2)
     on_width = 2 * nu / (nu + 3)
@@ -56,9 +75,15 @@ def _noise_data(relation: Relation, mode: Mode) -> dict[str, Any]:
     if not robust:  # nu is then drawn from its prior and not used
         on_nu, nu = 0.0, priors.nu_shape / priors.nu_rate
     information = np.array([count * on_width + 0.5, count * on_nu + priors.nu_rate * nu])
-    return {
+    sd, extra = information**-0.5, {}
+    if stars.nodes:
+        # Sigma is what the errors leave, and is the less certain the more they take.
+        left = max(1 - np.median(np.add(*stars.error_shares)), 2 * sd[0], 1e-3)
+        width, sd[0] = width * np.sqrt(left), sd[0] / left
+        extra = {"error_share": [max(1 - left, 0.0)]}
+    return extra | {
         "noise_mode": np.log([width, nu]),
-        "noise_sd": information**-0.5,
+        "noise_sd": sd,
         "noise_prior": [priors.sigma_scale, priors.nu_shape, priors.nu_rate, robust, GAUSSIAN_NU],
     }
 
@@ -69,45 +94,63 @@ def _padded(values: np.ndarray, size: int) -> np.ndarray:
     return result
 
 
-def _sample_polynomial(
-    relation: Relation, terms: np.ndarray, y: np.ndarray, mode: Mode, progress: Progress
-) -> Draws:
+def _node_data(
+    nodes: Nodes, y: np.ndarray, mean: np.ndarray, to_coefficients: np.ndarray
+) -> dict[str, np.ndarray]:
+    """For coefficients of `mean + to_coefficients @ u`. Stars run along the last axis."""
+    offset = nodes.terms @ mean
+    offset[..., 0] -= y[:, None]
+    data = {"terms": nodes.terms @ to_coefficients, "offset": offset, "weight": nodes.weight}
+    data["label_variance"] = nodes.label_variance
+    return {name: np.ascontiguousarray(values.T) for name, values in data.items()}
+
+
+def _sample_polynomial(relation: Relation, stars: Calibrators, progress: Progress) -> Draws:
+    terms, y, mode, nodes = stars.terms, stars.y, stars.mode, stars.nodes
     prior, weight, size = normal_prior(relation), _information(mode), len(LETTERS)
     _, scales, axes = np.linalg.svd(
         np.sqrt(weight)[:, None] * terms @ prior.root, full_matrices=False
     )
     to_coefficients = prior.root @ axes.T
     rotated, centred = (terms @ to_coefficients).T, y - terms @ prior.mean
-    model = polynomial_model().with_data(
-        terms=_padded(rotated, size),
-        y=centred,
+    observed = (
+        _node_data(nodes, y, prior.mean, to_coefficients)
+        if nodes
+        else {"terms": _padded(rotated, size), "y": centred}
+    )
+    model = polynomial_model(bool(nodes)).with_data(
+        **observed,
         curvature=_padded(scales**2, size),
         score=_padded(rotated @ (weight * centred), size),
-        **_noise_data(relation, mode),
+        **_noise_data(relation, stars),
     )
-    draws, statistics = run_nuts(model, relation.sampler, progress, target_accept=0.75)
+    accept = 0.8 if nodes else 0.75
+    draws, statistics = run_nuts(model, relation.sampler, progress, target_accept=accept)
     coefficients = prior.mean + draws[..., : scales.size] @ to_coefficients.T
     posterior = dict(zip(relation.letters, np.moveaxis(coefficients, -1, 0), strict=True))
     return posterior | {"sigma": draws[..., -2], "nu": draws[..., -1]}, statistics
 
 
-def _sample_groups(
-    relation: Relation, terms: np.ndarray, y: np.ndarray, mode: Mode, progress: Progress
-) -> Draws:
+def _sample_groups(relation: Relation, stars: Calibrators, progress: Progress) -> Draws:
+    terms, y, mode, nodes = stars.terms, stars.y, stars.mode, stars.nodes
     count = len(relation.group_names)
     size = max(count, _USUAL_GROUPS)  # a spare, empty group changes nothing and saves a compile
     ones, x = _padded(terms[:, 0::2].T, size), _padded(terms[:, 1::2].T, size)
     weight = _information(mode)
-    model = groups_model(size).with_data(
-        terms=np.concatenate([ones, x]),
-        y=y,
+    observed = {"terms": np.concatenate([ones, x]), "y": y}
+    if nodes:
+        columns = np.eye(2 * count)
+        intercepts_first = np.vstack([_padded(columns[i::2], size) for i in (0, 1)]).T
+        observed = _node_data(nodes, y, np.zeros(2 * count), intercepts_first)
+    model = groups_model(bool(nodes), size).with_data(
+        **observed,
         h11=ones @ weight,
         h12=x @ weight,
         h22=x**2 @ weight,
         g1=ones @ (weight * y),
         g2=x @ (weight * y),
         group_prior=[*np.concatenate(relation.coefficient_prior()), relation.priors.group_scale],
-        **_noise_data(relation, mode),
+        **_noise_data(relation, stars),
     )
     draws, statistics = run_nuts(model, relation.sampler, progress, target_accept=0.9)
     m0, a, tau_m, tau_a, sigma, nu = np.moveaxis(draws[..., 2 * size :], -1, 0)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hband.catalog.select import Range, folds
-from hband.inference.fitted import Problem
-from hband.relations.mode import GAUSSIAN_NU, Mode, NormalPrior, Regression
-from hband.relations.settings import Relation, design
+from hband.catalog.select import Range
+from hband.relations.mode import GAUSSIAN_NU, LOG_NU_RANGE, Mode, NormalPrior, Regression
+from hband.relations.nodes import Nodes
+from hband.relations.settings import Relation
 
 CLIP = 2.0  # in units of the SEE
 FOLDS = 20
@@ -74,13 +74,33 @@ def posterior_mode(relation: Relation, terms: np.ndarray, y: np.ndarray) -> Mode
     return regression.best((relation.priors.nu_shape, relation.priors.nu_rate), rough=True)
 
 
-def bic(problem: Problem[Relation]) -> float:
+def bic(relation: Relation, terms: np.ndarray, y: np.ndarray, nodes: Nodes | None) -> float:
     """k ln N - 2 ln L at the likelihood's maximum, k counting sigma and nu."""
-    terms, y = design(problem)
-    robust = problem.settings.likelihood == "student"
+    robust = relation.likelihood == "student"
     regression = Regression(terms, y, None)
     mode = regression.best() if robust else regression.at(GAUSSIAN_NU)
-    return float((coefficient_count(terms) + 1 + robust) * np.log(y.size) - 2 * mode.log_likelihood)
+    highest = _highest(nodes, y, regression, mode, robust) if nodes else mode.log_likelihood
+    return float((coefficient_count(terms) + 1 + robust) * np.log(y.size) - 2 * highest)
+
+
+def _highest(
+    nodes: Nodes, y: np.ndarray, regression: Regression, start: Mode, robust: bool
+) -> float:
+    """The greatest log likelihood of stars with errors."""
+    from scipy.optimize import minimize
+
+    steps = regression.to_coefficients * start.sigma * np.sqrt(y.size)
+
+    def loss(point: np.ndarray) -> float:
+        coefficients = start.coefficients + steps @ point[2:]
+        sigma, nu = start.sigma * np.sqrt(point[:1]), 1 / point[1:2]
+        return -float(nodes.log_density(y, coefficients[None], sigma, nu).mean())
+
+    # In the variance and 1 / nu, whose likelihoods do not flatten toward 0.
+    tails = np.exp(-np.array(LOG_NU_RANGE[::-1])) if robust else [1 / GAUSSIAN_NU] * 2
+    bounds = [(1e-6, None), tuple(tails), *[(None, None)] * steps.shape[1]]
+    first = np.array([0.7, 1 / start.nu, *np.zeros(steps.shape[1])])
+    return -y.size * float(minimize(loss, first, bounds=bounds, options={"eps": 1e-5}).fun)
 
 
 def held_out_residuals(
@@ -97,9 +117,3 @@ def held_out_residuals(
         mode = Regression(terms[~held], y[~held], prior).at(nu, tolerance=1e-3)
         residuals[held] = y[held] - terms[held] @ mode.coefficients
     return residuals
-
-
-def cross_validated_rms(problem: Problem[Relation], taus: np.ndarray | None) -> float:
-    fold = folds(problem.stars, FOLDS)
-    residuals = held_out_residuals(problem.settings, *design(problem), fold, taus)
-    return float(np.sqrt(np.mean(residuals**2)))

@@ -57,7 +57,7 @@ class Relation:
     """`group_edges`, in [Fe/H], makes it the hierarchical model."""
 
     # Raise it when the same settings and stars would give another posterior.
-    model_version: ClassVar[int] = 1
+    model_version: ClassVar[int] = 2
 
     target: str
     lines: tuple[str, ...]
@@ -67,6 +67,8 @@ class Relation:
     likelihood: str = "student"
     priors: Priors = None  # type: ignore[assignment]  # None stands for the target's default
     sampler: Sampler = Sampler()
+    exact_ews: bool = False  # the paper's form, which ignores the catalog's EW errors
+    label_errors: bool = False
 
     def __post_init__(self) -> None:
         if self.target not in UNITS:
@@ -94,6 +96,7 @@ class Relation:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Relation":
         parts = {"cuts": Cuts, "priors": Priors, "sampler": Sampler}
+        saved = {"exact_ews": True} | saved  # as every fit of format 1 took them
         return cls(**saved | {name: kind(**saved[name]) for name, kind in parts.items()})
 
     @property
@@ -170,6 +173,11 @@ def relation_problem(catalog: pd.DataFrame, relation: Relation) -> Problem[Relat
     if len(relation.lines) == 2 and abs(np.corrcoef(values[keep, 1:3].T)[0, 1]) > 1 - 1e-12:
         raise HbandError(f"{' and '.join(relation.lines)} are the same line twice, up to scale.")
     stars, recipe = calibrators(catalog, keep, list(relation.lines))
+    label_error = f"{relation.target}_err"
+    if relation.label_errors and not (label_error in stars and (stars[label_error] > 0).any()):
+        raise HbandError(
+            f"Label errors were asked for, but these stars have none: give a {label_error} column."
+        )
     if relation.group_edges and np.ptp(relation.group_of(stars["feh"].to_numpy())) == 0:
         raise HbandError(
             "All stars fall in one metallicity group and the others are empty; move the edges."

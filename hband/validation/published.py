@@ -32,7 +32,7 @@ class _Fits:
 
     def relation(self, target: str, line: str) -> Relation:
         cuts = paper.where_it_holds(Cuts(), target, self.catalog)
-        return replace(paper.single_line(target, line), cuts=cuts)
+        return replace(paper.single_line(target, line), cuts=cuts, exact_ews=True)
 
     def fit(self, relation: Relation) -> Fit:
         if relation not in self.done:

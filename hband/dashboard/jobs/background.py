@@ -40,7 +40,8 @@ def _submit(owner: str, task: Task, quick: bool) -> Job:
 def _compile(groups: bool, progress: Progress) -> None:
     from hband.relations import sample
 
-    sample.groups_model() if groups else sample.polynomial_model()
+    for errors in (False, True):
+        sample.groups_model(errors) if groups else sample.polynomial_model(errors)
     importlib.import_module("arviz_stats.base")
 
 

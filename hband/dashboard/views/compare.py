@@ -141,7 +141,12 @@ def report(relation: Relation, cuts: Cuts) -> None:
     )
     work = state.working()
     plan = Plan(
-        cuts, relation.sampler, relation.likelihood, where_it_holds=selection.where_it_holds()
+        cuts,
+        relation.sampler,
+        relation.likelihood,
+        where_it_holds=selection.where_it_holds(),
+        exact_ews=relation.exact_ews,
+        label_errors=relation.label_errors,
     )
     asked = st.button("Make the report", icon=":material/description:")
     task = partial(report_zip, work.catalog, work.name, work.answers, plan)

@@ -83,7 +83,7 @@ def model(fit: AnyFit, is_current: bool) -> None:
     """The equations, and the lines that fit them again."""
     left, right = st.columns(2)
     with left:
-        st.latex(describe.equations(fit.settings) if isinstance(fit, Fit) else joint.EQUATIONS)
+        st.latex(describe.equations(fit) if isinstance(fit, Fit) else joint.EQUATIONS)
         if isinstance(fit, JointFit):
             st.caption(joint.EXPLANATION)
         elif fit.settings.group_edges:
@@ -117,6 +117,7 @@ def relation_views(fit: Fit, is_current: bool) -> None:
     elif view == "Posteriors":
         show(posterior.densities(fit), "posteriors")
         table(describe.parameter_table(fit))
+        st.caption(describe.errors_text(fit))
     elif view == "Residuals":
         pickable(relation.residuals(fit), "residuals", fit, is_current)
         left, right = st.columns(2)

@@ -48,7 +48,7 @@ def _numbers(labels: dict[str, str], defaults: object, key: str, **options: Any)
 
 
 def advanced(relation: Relation) -> Relation:
-    """The same on every page. The defaults are the paper's."""
+    """The same on every page."""
     with st.popover("Settings", icon=":material/settings:"):
         kind = st.radio(
             "Likelihood",
@@ -59,11 +59,14 @@ def advanced(relation: Relation) -> Relation:
             horizontal=True,
             **KEEP,
         )
+        exact = st.toggle("Take the EWs as exact, as the paper does", False, "exact_ews", **KEEP)
+        labels = st.toggle("Allow for errors in Teff or [Fe/H]", False, "label_errors", **KEEP)
         st.caption(f"Priors on the coefficients of raw EWs, in {UNITS[relation.target]} and Å")
         priors = _numbers(_PRIORS, relation.priors, relation.target, format="%g")
         st.caption("Sampler")
         sampler = _numbers(_SAMPLER, relation.sampler, "sampler")
         st.toggle("Refit whenever a control changes", True, "auto_fit", **KEEP)
+    relation = replace(relation, exact_ews=exact, label_errors=labels)
     return replace(relation, likelihood=kind, priors=Priors(**priors), sampler=Sampler(**sampler))
 
 

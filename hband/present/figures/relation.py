@@ -8,6 +8,7 @@ import numpy as np
 from hband.inference.posterior import hdi
 from hband.present.figures import theme
 from hband.present.figures.theme import Plot, Trace
+from hband.present.relations import errors_text
 from hband.relations.fit import Fit
 from hband.relations.groups import WEAK_GROUP, group_sizes
 from hband.relations.predict import predict
@@ -91,9 +92,11 @@ def relation(fit: Fit, overlays: Mapping[str, np.ndarray] | None = None) -> Plot
             theme.curve(ews[:, 0], edge, colour, name, dash="dot", width=1.3)
             for edge, name in ((lo, "95% of stars"), (hi, ""))
         ]
-        caption = "Bands show the mean relation's uncertainty; stars fall within the dotted lines."
+        caption = "Bands show the mean relation's uncertainty; stars fall within the dotted lines"
+        caption += ", but for their errors." if fit.calibrators.nodes else "."
         if len(settings.lines) == 2:
             caption += f" Along the curve, {settings.lines[1]} takes its typical value."
+    caption += f" {errors_text(fit)}"
     for (name, values), colour in zip((overlays or {}).items(), theme.PALETTE[3:], strict=False):
         data.append(theme.curve(ews[:, 0], values, colour, name, dash="dash"))
     return Plot(data, _frame(fit) | theme.colour_axis(_other(fit)), caption + note)
@@ -156,4 +159,5 @@ def orders(fits: Sequence[Fit]) -> Plot:
     for fit, colour in zip(fits, theme.PALETTE, strict=False):
         data += mean_bands(fit, 0, colour, ORDER_NAMES[fit.settings.order], False)
     caption = "The relation of each order on the same stars, with its 1σ and 2σ bands."
+    caption += f" {errors_text(first)}"
     return Plot(data, _frame(first), caption + note + _warning(*fits))

@@ -37,6 +37,8 @@ class Plan:
     group_edges: tuple[float, ...] = PAPER_EDGES
     overlays: tuple[Published, ...] = ()
     where_it_holds: bool = False
+    exact_ews: bool = False
+    label_errors: bool = False
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,8 @@ class Analysis:
             cuts=cuts,
             sampler=plan.sampler,
             likelihood=plan.likelihood,
+            exact_ews=plan.exact_ews,
+            label_errors=plan.label_errors,
         )
 
     def fit(self, relation: Relation) -> Fit:
@@ -140,7 +144,7 @@ class Analysis:
             f"Stars: {fits[0].settings.cuts}. {comparison.UNLIKE_STARS}",
             Table(f"{target}-lines", table),
         )
-        self.add(Heading(f"{label}: precision curves"))
+        self.add(Heading(f"{label}: precision curves"), describe.errors_text(fits[0]))
         for one_star in (False, True):
             curves = [precision_curve(fit, one_star=one_star) for fit in fits]
             self.add(precision.precision(curves, target, DEFAULT_SPLIT[target], one_star))
@@ -164,7 +168,9 @@ class Analysis:
         scores = pd.DataFrame([describe.score_texts(fit)])
         self.add(Heading(str(relation)), f"{fit}: {describe.formula(fit)}.")
         self.add(relation_plots.relation(fit), Table(f"{name}-scores", scores))
-        self.add(Table(f"{name}-parameters", describe.parameter_table(fit)))
+        self.add(
+            describe.errors_text(fit), Table(f"{name}-parameters", describe.parameter_table(fit))
+        )
         self.add(posterior.densities(fit), posterior.pairs(fit), posterior.traces(fit))
         self.add(relation_plots.residuals(fit), relation_plots.predicted_against_catalog(fit))
         self.add(

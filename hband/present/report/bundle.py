@@ -71,6 +71,7 @@ def _command(name: str, answers: dict[str, str], plan: Plan) -> str:
         "group_edges": plan.group_edges,
     }
     words = describe.options(arguments | answers) + ["--where-it-holds"] * plan.where_it_holds
+    words += ["--exact-ews"] * plan.exact_ews + ["--label-errors"] * plan.label_errors
     words += [f"--overlay={overlay}" for overlay in plan.overlays]
     return shlex.join(["hband", "report", name, *words, "-o", "report"])
 

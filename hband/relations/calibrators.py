@@ -1,0 +1,152 @@
+"""A relation's stars as its likelihood sees them, with any errors in their EWs and labels."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hband.catalog.ew_errors import EwErrors
+from hband.inference.fitted import Problem
+from hband.relations.mode import Mode
+from hband.relations.nodes import Nodes, gauss_hermite, slices
+from hband.relations.population import Mixture, fit_population, one_sigma_changes, root
+from hband.relations.scores import posterior_mode
+from hband.relations.settings import Relation, design
+
+_BLOCK = 2000
+_FEWEST_FOR_A_POPULATION = 10
+# Shares of the residual variance that errors explain. Below the first they stay in sigma, which
+# they raise by under 1%; above the second, one node is not enough.
+_NEGLIGIBLE, _ONE_NODE = 0.02, 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Calibrators:
+    """`saved` holds the populations of a fit that is already made."""
+
+    problem: Problem[Relation]
+    saved: Sequence[Mixture] = ()
+
+    @cached_property
+    def ews(self) -> np.ndarray:
+        """(stars, lines)."""
+        return self.problem.stars[list(self.problem.settings.lines)].to_numpy()
+
+    @cached_property
+    def y(self) -> np.ndarray:
+        return self.problem.stars[self.problem.settings.target].to_numpy()
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        relation, stars = self.problem.settings, self.problem.stars
+        if not relation.group_edges:
+            return np.zeros(len(stars), dtype=int)
+        return relation.group_of(stars["feh"].to_numpy())
+
+    @cached_property
+    def errors(self) -> np.ndarray:
+        """(stars, lines, lines): the covariance of the EWs that the fit allows for."""
+        relation = self.problem.settings
+        if relation.exact_ews:
+            return np.zeros((*self.ews.shape, len(relation.lines)))
+        errors = EwErrors(self.problem.stars, relation.lines, self.problem.recipe)
+        return errors.covariance(slice(None))
+
+    @cached_property
+    def label_variance(self) -> np.ndarray:
+        relation = self.problem.settings
+        if not relation.label_errors:
+            return np.zeros(self.y.size)
+        return np.nan_to_num(self.problem.stars[f"{relation.target}_err"].to_numpy()) ** 2
+
+    def _members(self, group: int) -> tuple[np.ndarray, np.ndarray]:
+        """The EWs and errors that fix a group's population: everyone's, if it has too few."""
+        own = self.groups == group
+        rows = own if own.sum() >= _FEWEST_FOR_A_POPULATION else slice(None)
+        return self.ews[rows], self.errors[rows]
+
+    @cached_property
+    def populations(self) -> Sequence[Mixture]:
+        """The true EWs of each group; none if the EWs are exact."""
+        if self.saved or not self.errors.any():
+            return self.saved
+        count = len(self.problem.settings.group_names) or 1
+        return [fit_population(*self._members(group)) for group in range(count)]
+
+    def _points(
+        self, group: int, population: Mixture, count: int
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
+        """Blocks of a group's rows, with weights, EWs and terms at their possible true EWs."""
+        grid, sizes = gauss_hermite(count, self.ews.shape[1])
+        members, relation = np.flatnonzero(self.groups == group), self.problem.settings
+        for start in range(0, members.size, _BLOCK):
+            rows = members[start : start + _BLOCK]
+            true = population.given(self.ews[rows], self.errors[rows])
+            ews = true.mean[:, :, None] + grid @ root(true.covariance).swapaxes(-1, -2)
+            ews = ews.reshape(rows.size, -1, grid.shape[1])
+            weight = (true.weight[..., None] * sizes).reshape(rows.size, -1)
+            own, size = relation.terms(ews), len(relation.powers)
+            terms = np.zeros((*weight.shape, size * len(self.populations)))
+            terms[..., group * size : (group + 1) * size] = own
+            yield rows, weight, ews, terms
+
+    def _terms_with(self, terms: np.ndarray, group: int, population: Mixture) -> np.ndarray:
+        terms = terms.copy()
+        for rows, weight, _, points in self._points(group, population, 3):  # exact to a quintic
+            terms[rows] = np.einsum("sp,spt->st", weight, points)
+        return terms
+
+    @cached_property
+    def terms(self) -> np.ndarray:
+        """The columns of `design`, averaged over each star's possible true EWs."""
+        terms = design(self.problem)[0]
+        for group, population in enumerate(self.populations):
+            terms = self._terms_with(terms, group, population)
+        return terms
+
+    def changed_terms(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """`terms` at either end of each independent 1 sd error of the populations."""
+        for group, population in enumerate(self.populations):
+            for up, down in one_sigma_changes(population, *self._members(group)):
+                yield (
+                    self._terms_with(self.terms, group, up),
+                    self._terms_with(self.terms, group, down),
+                )
+
+    @cached_property
+    def mode(self) -> Mode:
+        """Of the regression on `terms`. Its sigma includes the errors."""
+        return posterior_mode(self.problem.settings, self.terms, self.y)
+
+    def _nodes(self, count: int) -> Nodes:
+        if not self.populations:
+            return Nodes(np.ones((self.y.size, 1)), self._with_no_spread(), self.label_variance)
+        lines, weight = self.ews.shape[1], np.empty((self.y.size, count))
+        terms = np.empty((*weight.shape, 1 + lines, self.terms.shape[1]))
+        for group, population in enumerate(self.populations):
+            for rows, sizes, ews, points in self._points(group, population, 4 if count == 1 else 7):
+                weight[rows], terms[rows] = slices(
+                    sizes, ews, points, self.mode.coefficients, count
+                )
+        return Nodes(weight, terms, self.label_variance)
+
+    def _with_no_spread(self) -> np.ndarray:
+        return np.stack([self.terms, np.zeros_like(self.terms)], axis=1)[:, None]
+
+    @cached_property
+    def error_shares(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each star's variance from its EW errors, and from its label's, over the residuals'."""
+        from_ews = ((self._nodes(1).terms[:, 0, 1:] @ self.mode.coefficients) ** 2).sum(axis=1)
+        variance = (self.mode.sigma * (1 + 1 / self.mode.nu)) ** 2
+        return from_ews / variance, self.label_variance / variance
+
+    @cached_property
+    def nodes(self) -> Nodes | None:
+        """None if the errors add too little scatter to matter, so that `terms` says it all."""
+        if not (self.populations or self.problem.settings.label_errors):
+            return None
+        from_ews, from_labels = self.error_shares
+        if np.mean(from_ews + from_labels) < _NEGLIGIBLE:
+            return None
+        return self._nodes(1 if np.quantile(from_ews, 0.9) < _ONE_NODE else 3)

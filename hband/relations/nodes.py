@@ -1,0 +1,73 @@
+"""The likelihood of stars with errors, their true EWs integrated out over a few nodes.
+
+A node is a slice of a star's possible true EWs. Its own spread adds to the scatter, so the sum
+stays smooth even where slope x error is far above sigma.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logsumexp
+
+from hband.inference import student
+from hband.relations.population import outer, root
+
+# The share of a Gaussian's variance that stays within each node, by the number of nodes.
+_WITHIN = {1: 1.0, 3: 0.4}
+
+
+def gauss_hermite(count: int, dimensions: int) -> tuple[np.ndarray, np.ndarray]:
+    """Points, as (points, dimensions), and weights that stand for a unit normal."""
+    points, weights = np.polynomial.hermite_e.hermegauss(count)
+    grid = np.stack(np.meshgrid(*[points] * dimensions), -1).reshape(-1, dimensions)
+    return grid, np.prod(np.meshgrid(*[weights / weights.sum()] * dimensions), axis=0).ravel()
+
+
+@dataclass(frozen=True)
+class Nodes:
+    weight: np.ndarray  # (stars, nodes)
+    # (stars, nodes, 1 + lines, coefficients): the mean terms, then their change over one sd of
+    # the node in each independent direction
+    terms: np.ndarray
+    label_variance: np.ndarray  # (stars,)
+
+    def log_density(
+        self,
+        y: np.ndarray,
+        coefficients: np.ndarray,
+        sigma: np.ndarray,
+        nu: np.ndarray,
+        rows: slice = slice(None),
+    ) -> np.ndarray:
+        """(stars, draws), from coefficients shaped (draws, coefficients)."""
+        terms = self.terms[rows]
+        values = (terms.reshape(-1, terms.shape[-1]) @ coefficients.T).reshape(*terms.shape[:3], -1)
+        added = (values[:, :, 1:] ** 2).sum(axis=2) + self.label_variance[rows, None, None]
+        # A normal error of sd s is about as wide as a Student-t of scale s nu / (nu + 1).
+        variance = sigma**2 + added * (nu / (nu + 1)) ** 2
+        squares = (y[rows, None, None] - values[:, :, 0]) ** 2 / variance
+        density = student.log_density(squares, np.log(variance), nu)
+        return np.asarray(logsumexp(density + np.log(self.weight[rows, :, None]), axis=1))
+
+
+def slices(
+    weight: np.ndarray, ews: np.ndarray, terms: np.ndarray, coefficients: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """`Nodes.weight` and `Nodes.terms`, from many weighted points a star, shaped (stars, points).
+
+    The points are shared among overlapping slices of the value that `coefficients` predict.
+    """
+    values = terms @ coefficients
+    values -= (weight * values).sum(axis=1, keepdims=True)
+    values /= np.sqrt((weight * values**2).sum(axis=1, keepdims=True)) + 1e-12
+    (centres, sizes), within = gauss_hermite(count, 1), _WITHIN[count]
+    distance = (values[:, None].clip(-6, 6) - centres * np.sqrt(1 - within)) ** 2 / within
+    share = sizes[:, None] * np.exp(-distance / 2)
+    share *= weight[:, None] / share.sum(axis=1, keepdims=True)
+    total = share.sum(axis=2)
+    share /= total[..., None]
+    offsets = ews[:, None] - (share @ ews)[:, :, None]
+    spread = root((share[..., None, None] * outer(offsets)).sum(axis=2))
+    mean = share @ terms
+    moments = np.einsum("snp,snpl,snpt->snlt", share, offsets, terms[:, None] - mean[:, :, None])
+    return total, np.concatenate([mean[:, :, None], np.linalg.solve(spread, moments)], axis=2)
