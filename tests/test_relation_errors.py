@@ -154,7 +154,8 @@ def test_cluster_errors_match_resampling(giants):
 def test_cluster_errors_are_stated_and_never_narrower(tmp_path, command):
     stars = noisy(60, error=0.0)
     stars.assign(cluster=np.repeat(list("abcdef"), 10)).to_csv(tmp_path / "s.csv", index=False)
-    printed = json.loads(command("fit", tmp_path / "s.csv", "--lines", "CO162", "--json").out)
+    words = ["--target", "teff", "--lines", "CO162", "--json"]
+    printed = json.loads(command("fit", tmp_path / "s.csv", *words).out)
     assert printed["clusters"] == 6 and "allow for 6 clusters" in printed["errors"]
     plain = hband.fit(stars, lines="CO162")
     assert printed["coefficients"]["a"]["sd"] >= 0.97 * plain.draws("a").std()

@@ -142,6 +142,11 @@ class Calibrators:
         return from_ews / variance, self.label_variance / variance
 
     @cached_property
+    def share_left(self) -> float:
+        """The share of the residual variance that errors leave to sigma; at least its error."""
+        return max(1 - float(np.median(np.add(*self.error_shares))), np.sqrt(2 / self.y.size))
+
+    @cached_property
     def nodes(self) -> Nodes | None:
         """None if the errors add too little scatter to matter, so that `terms` says it all."""
         if not (self.populations or self.problem.settings.label_errors):

@@ -78,9 +78,9 @@ def _noise_data(relation: Relation, stars: Calibrators) -> dict[str, Any]:
     sd, extra = information**-0.5, {}
     if stars.nodes:
         # Sigma is what the errors leave, and is the less certain the more they take.
-        left = max(1 - np.median(np.add(*stars.error_shares)), 2 * sd[0], 1e-3)
+        left = stars.share_left
         width, sd[0] = width * np.sqrt(left), sd[0] / left
-        extra = {"error_share": [max(1 - left, 0.0)]}
+        extra = {"error_share": [1 - left]}
     return extra | {
         "noise_mode": np.log([width, nu]),
         "noise_sd": sd,

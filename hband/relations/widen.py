@@ -48,12 +48,18 @@ def widened(
     _, scales, axes = np.linalg.svd(centred / np.sqrt(len(draws) - 1), full_matrices=False)
     whiten, restore = axes / scales[:, None], axes.T * scales
     wanted = np.eye(scales.size)
+    # The refits weight stars by their errors, as the likelihood does.
+    scale = np.sqrt(stars.share_left + np.add(*stars.error_shares))
+
+    def regression(terms: np.ndarray) -> Regression:
+        return Regression(terms / scale[:, None], stars.y / scale, prior)
+
     if clusters:
-        between = _cluster_covariance(stars, Regression(stars.terms, stars.y, prior))
+        between = _cluster_covariance(stars, regression(stars.terms))
         ratios, axes = np.linalg.eigh(whiten @ between[np.ix_(used, used)] @ whiten.T)
         wanted = (axes * np.maximum(ratios, 1)) @ axes.T  # never narrower than the posterior
     for ends in stars.changed_terms():
-        up, down = (Regression(x, stars.y, prior).at(stars.mode.nu, stars.mode) for x in ends)
+        up, down = (regression(x).at(stars.mode.nu, stars.mode) for x in ends)
         shift = whiten @ (up.coefficients - down.coefficients)[used] / 2
         wanted += np.outer(shift, shift)
     ratios, axes = np.linalg.eigh(wanted)
