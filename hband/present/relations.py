@@ -1,6 +1,7 @@
 """A relation in words, in equations, and as the code that fits it again."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -56,6 +57,18 @@ def errors_text(fit: Fit) -> str:
     ):
         words.append("Errors and bands take the stars of a cluster as independent.")
     return " ".join(words)
+
+
+def shared_errors_text(fits: Sequence[Fit]) -> str:
+    """The same for several fits, whose stars may differ."""
+    allowed = {
+        "EW errors": any(fit.populations for fit in fits),
+        "label errors": any(fit.settings.label_errors for fit in fits),
+        "clusters": any(fit.clusters for fit in fits),
+    }
+    if names := " and ".join(name for name, used in allowed.items() if used):
+        return f"Errors and bands allow for {names}, wherever a fit's stars have them."
+    return "These fits take the EWs as exact."
 
 
 def score_texts(fit: Fit) -> dict[str, str]:

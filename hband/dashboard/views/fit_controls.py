@@ -15,6 +15,7 @@ from hband.errors import HbandError
 from hband.inference.nuts import Sampler
 from hband.io.files import File
 from hband.joint.settings import Joint, joint_problem
+from hband.present.relations import shared_errors_text
 from hband.present.single_lines import paper_forms
 from hband.relations.settings import UNITS, Priors, Relation, relation_problem
 
@@ -186,4 +187,6 @@ def many_fits(slot: str, relations: list[Relation], run: bool) -> list[Any]:
     fits = background.follow(slot, jobs, "Fitting")
     if bad := [fit for fit in fits if not fit.converged]:
         st.error("  \n".join(map(escaped, bad)), icon=":material/warning:")
+    if fits:
+        st.caption(shared_errors_text(fits))
     return fits

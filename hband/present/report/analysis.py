@@ -144,7 +144,7 @@ class Analysis:
             f"Stars: {fits[0].settings.cuts}. {comparison.UNLIKE_STARS}",
             Table(f"{target}-lines", table),
         )
-        self.add(Heading(f"{label}: precision curves"), describe.errors_text(fits[0]))
+        self.add(Heading(f"{label}: precision curves"), describe.shared_errors_text(fits))
         for one_star in (False, True):
             curves = [precision_curve(fit, one_star=one_star) for fit in fits]
             self.add(precision.precision(curves, target, DEFAULT_SPLIT[target], one_star))
