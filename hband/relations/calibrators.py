@@ -16,6 +16,7 @@ from hband.relations.settings import Relation, design
 
 _BLOCK = 2000
 _FEWEST_FOR_A_POPULATION = 10
+_MOST_FOR_THREE_NODES = 20_000  # stars; one node still has the exact mean and variance
 # Shares of the residual variance that errors explain. Below the first they stay in sigma, which
 # they raise by under 1%; above the second, one node is not enough.
 _NEGLIGIBLE, _ONE_NODE = 0.02, 0.3
@@ -154,4 +155,5 @@ class Calibrators:
         from_ews, from_labels = self.error_shares
         if np.mean(from_ews + from_labels) < _NEGLIGIBLE:
             return None
-        return self._nodes(1 if np.quantile(from_ews, 0.9) < _ONE_NODE else 3)
+        one = np.quantile(from_ews, 0.9) < _ONE_NODE or self.y.size > _MOST_FOR_THREE_NODES
+        return self._nodes(1 if one else 3)
