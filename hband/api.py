@@ -26,6 +26,7 @@ from hband.inference.results import results_table
 from hband.io import fitfile
 from hband.io.answers import Answers
 from hband.io.files import File, PathLike
+from hband.joint.cross_check import cross_check
 from hband.joint.features import Features, extract, is_usable
 from hband.joint.fit import JointFit
 from hband.joint.lookup import answers as joint_answers
@@ -275,7 +276,8 @@ def estimate(
         stars: A catalog, a spectrum, files or folders of either, or one star's EWs in angstrom.
         fit: A fit or its file. The default is the shipped joint calibration.
         teff: Known for every star, in K, as a value or (value, error). It narrows [Fe/H].
-            The column `known_teff` says the same star by star; a catalog's `teff` is not used.
+            The column `known_teff` says the same star by star. A catalog's `teff` only
+            serves to check that a relation holds for the star.
         feh: The same for [Fe/H], in dex.
         ews_only: Use only the EWs of spectra. By default a spectrum is used whole.
         labels: A table to join, by file or by star. It supplies each star's `known_teff`,
@@ -297,7 +299,10 @@ def estimate(
     table = with_known(table, teff=teff, feh=feh)
     if isinstance(model, JointFit):
         return results_table(table, model, look_up, 256, progress)
-    return results_table(table, model, apply_relation, 20_000, progress)
+    check = partial(
+        cross_check, table, default_calibration, model.problem.recipe, model.settings.lines
+    )
+    return results_table(table, model, partial(apply_relation, check=check), 20_000, progress)
 
 
 def posterior(
@@ -348,9 +353,14 @@ class WholeSpectra:
     pixels: bool = True
 
     def __call__(self, target: Target, spectrum: Measurement) -> dict[str, Features]:
-        if not (isinstance(self.fit, JointFit) and self.fit.basis and is_usable(spectrum)):
+        # A relation's stars are checked in the shipped calibration, which is for the standard R.
+        joint = self.fit if isinstance(self.fit, JointFit) else default_calibration()
+        basis = (
+            None if self.fit.problem.recipe.difference(joint.problem.recipe, ()) else joint.basis
+        )
+        if not (basis and is_usable(spectrum)):
             return {}
-        features = extract(spectrum, self.fit.basis)
+        features = extract(spectrum, basis)
         return {SPECTRUM: features if self.pixels else replace(features, pixels=None)}
 
 

@@ -53,7 +53,8 @@ elif fit:
             )
             gap = groups.group_difference(fit, *pairs[chosen])
             st.markdown(escaped(difference_text(gap)))
-            show(plots.difference(gap), "difference")
+            if gap.ew.size:
+                show(plots.difference(gap), "difference")
         table(group_table(fit))
         download_table(group_table(fit), f"{fit.settings.lines[0]}-groups", ("CSV", "LaTeX"))
     elif view == "Posteriors":

@@ -138,8 +138,11 @@ def test_a_long_fit_outlasts_a_change_of_page_and_can_be_cancelled(user):
 
 
 def test_compare(user, tmp_path):
-    user.open("compare").click("Precision").sees("Above 4000 K the most precise").plots(1)
-    user.click("Orders").sees("BIC").plots(1).click("Pairs").sees("The best pair").click("Lines")
+    user.open("compare").click("Precision").sees("Above 4000 K the most precise: ").plots(1)
+    user.choose("Lines", "K152").dismiss().sees("the most precise of the lines chosen: K152")
+    user.click("Orders").sees("held-out error").plots(1).click("Pairs").sees("The best pair").click(
+        "Lines"
+    )
     best = pd.read_csv(user.download("CSV", tmp_path / "lines.csv"))["Line"][0]
     user.page.get_by_test_id("stDataFrame").click(position={"x": 16, "y": 52}, delay=100)
     expect(user.page.locator("h3")).to_contain_text(best)

@@ -76,7 +76,7 @@ def as_stars(
 
 
 def roles_to_look_up(lines: Sequence[str], by_metallicity: bool) -> list[str]:
-    """The columns that a look-up uses. Only a fit by metallicity takes the catalog's [Fe/H]."""
+    """The columns that a look-up needs. Only a fit by metallicity needs the catalog's [Fe/H]."""
     return [*lines, *KNOWN, "known_logg", *(["feh"] if by_metallicity else [])]
 
 
@@ -97,7 +97,7 @@ class Rows:
 
     def __init__(self, table: pd.DataFrame, lines: Sequence[str], recipe: Recipe) -> None:
         self.lines, self._recipe = list(lines), recipe
-        names = [*lines, "feh", *(f"known_{x}{end}" for x in LABELS for end in ("", "_err"))]
+        names = [*lines, *LABELS, *(f"known_{x}{end}" for x in LABELS for end in ("", "_err"))]
         self._columns = {name: numbers_or_blank(table, name) for name in names}
         self._errors = EwErrors(table, lines, recipe)
         self._refusals: Remarks = []

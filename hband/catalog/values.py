@@ -24,7 +24,7 @@ _MARKS_BEYOND = {
     "typed": (-99, 99999),
     "rv": (-999, 999),
 }
-_PLAUSIBLE = {
+PLAUSIBLE = {
     "teff": (1000, 100_000),
     "feh": (-8, 3),
     "logg": (-3, 9.5),
@@ -85,7 +85,7 @@ def check_plausible(
     rows: pd.Index | None = None,
 ) -> None:
     for role, column in values.items():
-        lo, hi = _PLAUSIBLE.get(role.removeprefix("known_"), (-np.inf, np.inf))
+        lo, hi = PLAUSIBLE.get(role.removeprefix("known_"), (-np.inf, np.inf))
         bad = column < 0 if role.endswith("_err") else (column < lo) | (column > hi)
         if bad.any():
             at = int(np.argmax(bad))

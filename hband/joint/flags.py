@@ -76,6 +76,13 @@ def upper_limit(posteriors: Posteriors) -> np.ndarray:
     return np.asarray((held > _UNBOUNDED) & np.isnan(posteriors.known[:, 1]))
 
 
+def giant_or_not(posteriors: Posteriors, misfit: Misfit) -> tuple[np.ndarray, np.ndarray]:
+    """The stars that are surely cool giants, and those that look like none."""
+    few = misfit.count < _FEWEST_TO_TELL
+    unlike = misfit.unlikely | (posteriors.p_giant < np.where(few, 1 - _SURE, 0.5))
+    return (posteriors.p_giant >= _SURE) & ~few & ~unlike, unlike
+
+
 def remarks(
     posteriors: Posteriors, misfit: Misfit, silent: np.ndarray, subject: str
 ) -> tuple[Remarks, Remarks]:
@@ -84,8 +91,7 @@ def remarks(
     remote = (posteriors.calibration.remoteness > _REMOTE).astype(np.float32)
     outside = posteriors.weights.sum(axis=1) @ remote > 0.5
     outside |= ((known < points.min(axis=0)) | (known > points.max(axis=0))).any(axis=1)
-    few = misfit.count < _FEWEST_TO_TELL
-    unlike = misfit.unlikely | (posteriors.p_giant < np.where(few, 1 - _SURE, 0.5))
+    giant, unlike = giant_or_not(posteriors, misfit)
     flags = [
         (outside, "outside the calibrated region"),
         (unlike, f"the {subject} do not look like a cool giant's"),
@@ -103,8 +109,7 @@ def remarks(
     flags.append(((split & ~silent).any(axis=1), "two separate solutions"))
     for rows, name in zip(silent.T, posteriors.calibration.names, strict=False):
         flags.append((rows, f"these lines say nothing about {LABELS[name]}"))
-    unsure = (posteriors.p_giant < _SURE) | few
-    return flags, [(unsure & ~unlike, "assumes a giant, which the data cannot confirm")]
+    return flags, [(~giant & ~unlike, "assumes a giant, which the data cannot confirm")]
 
 
 def _two_modes(marginal: Marginal) -> np.ndarray:

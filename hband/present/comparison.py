@@ -2,24 +2,37 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
-from hband.present.rounding import interval, parameter, rounded, scatter, with_error
-from hband.relations.compare import MAX_PARETO_K, Candidate, OrderComparison, PairSearch
+from hband.present.rounding import (
+    interval,
+    parameter,
+    parameter_interval,
+    rounded,
+    scatter,
+    with_error,
+)
+from hband.relations.compare import AS_GOOD, MAX_PARETO_K, Candidate, OrderComparison, PairSearch
 from hband.relations.fit import Fit
-from hband.relations.precision import PrecisionCurve, median_widths
+from hband.relations.precision import PrecisionCurve, Ranking, challenger, ranking
 from hband.relations.settings import ORDER_NAMES, UNITS
 
 UNLIKE_STARS = "Lines with different numbers of stars are not scored on equal terms."
+BEST_ORDERS = "Each line has the order that predicts held-out stars best."
 
 
 def line_table(fits: Sequence[Fit]) -> pd.DataFrame:
     """One row a fit, the lowest cross-validated rms first."""
     rows = []
-    for fit in fits:
+    for fit in sorted(fits, key=lambda fit: fit.scores.cv_rms):
         scores, summary, unit = fit.scores, fit.summary(), UNITS[fit.settings.target]
         digits = 0 if unit == "K" else 2
-        row = {"Line": " + ".join(fit.settings.lines), "Stars": scores.n}
+        row = {
+            "Line": " + ".join(fit.settings.lines),
+            "Form": ORDER_NAMES[fit.settings.order],
+            "Stars": scores.n,
+        }
         row |= {f"CV rms ({unit})": round(scores.cv_rms, digits)}
         row |= {f"SEE ({unit})": round(scores.see, digits)}
         row |= {f"Clipped SEE ({unit})": round(scores.see_clipped, digits)}
@@ -30,8 +43,8 @@ def line_table(fits: Sequence[Fit]) -> pd.DataFrame:
         row |= {"Teff kept (K)": interval(*scores.teff_kept, 10)}
         row |= {"[Fe/H] kept": interval(*scores.feh_kept, 0.1)}
         rows.append(row | {"Converged": "yes" if fit.converged else "NO"})
-    table = pd.DataFrame(rows)
-    return table.sort_values(table.columns[2], kind="stable") if rows else table
+    table = pd.DataFrame(rows, columns=max(map(list, rows), key=len, default=[]))
+    return table.fillna({name: "" for name in table if name.endswith("HDI")})
 
 
 def order_table(result: OrderComparison) -> pd.DataFrame:
@@ -43,22 +56,32 @@ def order_table(result: OrderComparison) -> pd.DataFrame:
             "ΔLOO": result.delta_elpd.round(1),
             "ΔLOO error": result.delta_elpd_error.round(1),
             f"Stars with Pareto k above {MAX_PARETO_K}": result.unreliable,
-            f"CV rms ({unit})": result.cv_rms.round(0 if unit == "K" else 3),
+            f"CV rms ({unit})": result.cv_rms.round(1 if unit == "K" else 3),
         }
     )
 
 
 def order_verdict(result: OrderComparison) -> str:
-    by_bic, by_loo = ORDER_NAMES[result.by_bic], ORDER_NAMES[result.by_loo]
-    if by_bic == by_loo:
-        verdict = f"Use the {by_bic} form: by both BIC and LOO, no higher order is clearly better."
-    else:
-        verdict = (
-            f"The evidence is mixed: the simplest form that none clearly beats is {by_bic} by BIC "
-            f"and {by_loo} by LOO."
-        )
+    """Advice by the held-out error, then what the paper's test says."""
+    advised, lowest = ORDER_NAMES[result.by_held_out], ORDER_NAMES[result.lowest_bic]
+    digits = 1 if result.target == "teff" else 3
+    errors = ", ".join(
+        f"{rms:.{digits}f} {UNITS[result.target]} ({ORDER_NAMES[order]})"
+        for order, rms in zip(result.orders, result.cv_rms, strict=True)
+    )
+    least = result.by_held_out == result.orders[np.argmin(result.cv_rms)]
+    reason = "it has" if least else f"it is the simplest within {AS_GOOD:.0%} of"
+    verdict = f"Use the {advised} form: {reason} the lowest held-out error, of {errors}. "
+    verdict += f"BIC, the paper's test, prefers the {lowest} form"
+    if result.by_bic != result.lowest_bic:
+        verdict += f", though not clearly over the {ORDER_NAMES[result.by_bic]}"
+    verdict += (
+        ", so the two agree."
+        if advised == lowest
+        else ". The two disagree: BIC scores the stars that were fitted, each as if independent."
+    )
     if result.unreliable.any():
-        verdict += " LOO is unreliable for some stars, so lean on BIC and the CV rms."
+        verdict += " LOO is unreliable for some stars."
     if not result.converged:
         verdict += " A fit did not converge, so do not trust this yet."
     return verdict
@@ -89,14 +112,24 @@ def pair_verdict(search: PairSearch) -> str:
     )
 
 
-def best_lines(curves: Sequence[PrecisionCurve], target: str, split: float) -> str:
-    """Which lines are most precise on either side of `split`, by median width."""
-    sentences = []
-    for side, above in (("Above", True), ("Below", False)):
-        widths = median_widths(curves, split, above=above)
-        listed = ", ".join(f"{line} ({scatter(target, width)})" for width, line in widths[:3])
+def best_lines(
+    curves: Sequence[PrecisionCurve], target: str, split: float, *, of_all: bool = True
+) -> str:
+    """Which lines are most precise on either side of `split`, at the same predicted values."""
+
+    def listed(ranked: Ranking) -> str:
+        widths = [f"{line} ({scatter(target, x)})" for line, x in ranked.widths.items()]
+        return f"{', '.join(widths[:3])}, from {parameter_interval(target, *ranked.span)}"
+
+    sentences, among = [], "" if of_all else " of the lines chosen"
+    for side, within in (("Above", (split, np.inf)), ("Below", (-np.inf, split))):
         where = f"{side} {parameter(target, split)}"
-        sentences.append(
-            f"{where} the most precise: {listed}." if listed else f"{where} no line is calibrated."
-        )
+        if not (ranked := ranking(curves, within)):
+            sentences.append(f"{where} no line{among} is calibrated.")
+            continue
+        sentences.append(f"{where} the most precise{among}: {listed(ranked)}.")
+        if ranked.partial:
+            sentences.append(f"Not calibrated over all of that range: {', '.join(ranked.partial)}.")
+        if duel := challenger(curves, ranked, within):
+            sentences.append(f"One of those leads over its own range: {listed(duel)}.")
     return " ".join(sentences)

@@ -34,6 +34,11 @@ def group_table(fit: Fit) -> pd.DataFrame:
 
 
 def difference_text(gap: Difference) -> str:
+    if not gap.ew.size:
+        return (
+            f"The {gap.first} and {gap.second} groups cannot be compared: there is no range of "
+            "EW in which both have stars."
+        )
     edges = np.flatnonzero(np.diff(gap.credible, prepend=False, append=False)).reshape(-1, 2)
     sentences = []
     for start, end in edges:
@@ -47,7 +52,8 @@ def difference_text(gap: Difference) -> str:
             f"(95% HDI {interval(least, most, 10)} K)."
         )
     text = " ".join(sentences) or (
-        f"The {gap.first} and {gap.second} relations do not differ credibly anywhere; "
+        f"The {gap.first} and {gap.second} relations do not differ credibly; "
         f"the largest difference is {np.abs(gap.mean).max():.0f} K."
     )
-    return text + (" One of the groups has few stars, so this is weak." if gap.weak else "")
+    text += f" They are compared where both have stars, from {gap.ew[0]:.2f} to {gap.ew[-1]:.2f} Å."
+    return text + (" One of the groups has few stars there, so this is weak." if gap.weak else "")

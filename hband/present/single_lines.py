@@ -1,16 +1,23 @@
 """What single relations say of a star, to stand beside the joint look-up."""
 
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
 from hband import samples
-from hband.api import estimate, ready_made
+from hband.api import default_calibration, read_input, ready_made
+from hband.bands import Recipe
+from hband.catalog.stars import with_known
 from hband.errors import HbandError
+from hband.inference.progress import silent
+from hband.inference.results import results_table
+from hband.joint.cross_check import cross_check, findings_of
+from hband.joint.star import Posterior
 from hband.present.rounding import parameter, parameter_interval
 from hband.relations import paper
+from hband.relations.estimate import apply_relation
 from hband.relations.fit import Fit
 from hband.relations.settings import relation_problem
 
@@ -26,16 +33,30 @@ def paper_forms() -> dict[str, Fit]:
     return {str(fit.settings): fit for fit in fits if isinstance(fit, Fit)}
 
 
-def single_line_results(star: pd.DataFrame, fits: Mapping[str, Fit], feh: float) -> pd.DataFrame:
-    """One row for each fit whose lines the star has. `feh` picks the metallicity group."""
+def single_line_results(
+    star: pd.DataFrame, fits: Mapping[str, Fit], feh: float, posterior: Posterior | None = None
+) -> pd.DataFrame:
+    """One row for each fit whose lines the star has. `feh` picks the metallicity group.
+
+    One joint look-up checks them all: the star's `posterior`, if that is already made.
+    """
+    found = (
+        findings_of(posterior.answer)
+        if posterior
+        else cross_check(star, default_calibration, Recipe(), (), slice(1), np.ones(1, bool))
+    )
+    solve = partial(apply_relation, check=lambda block, wanted: found)
     rows = []
     for name, fit in fits.items():
         lines, target = list(fit.settings.lines), fit.settings.target
         if star.reindex(columns=lines).isna().any(axis=None):
             continue
-        own = star.filter(["star", *lines, *(f"{x}_err" for x in lines), "ew_snr", "ew_recipe"])
+        own = star.filter(
+            ["star", *lines, *(f"{x}_err" for x in lines), "ew_snr", "ew_recipe", "known_teff"]
+        )
         try:
-            row = estimate(own, fit, feh=(feh, 0.1) if np.isfinite(feh) else None).iloc[0]
+            own = with_known(read_input(own, fit), feh=feh if np.isfinite(feh) else None)
+            row = results_table(own, fit, solve, 1, silent).iloc[0]
         except HbandError as error:
             rows.append((name, "", "", str(error)))
             continue

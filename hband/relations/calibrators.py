@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from hband.catalog.ew_errors import EwErrors
+from hband.catalog.select import folds
 from hband.inference.fitted import Problem
 from hband.relations.mode import Mode
 from hband.relations.nodes import Nodes, gauss_hermite, slices
 from hband.relations.population import Mixture, fit_population, one_sigma_changes, root
-from hband.relations.scores import posterior_mode
+from hband.relations.scores import FOLDS, held_out_residuals, posterior_mode
 from hband.relations.settings import Relation, design
 
 _BLOCK = 2000
@@ -119,6 +120,11 @@ class Calibrators:
     def mode(self) -> Mode:
         """Of the regression on `terms`. Its sigma includes the errors."""
         return posterior_mode(self.problem.settings, self.terms, self.y)
+
+    def cross_validated_rms(self, taus: np.ndarray | None) -> float:
+        fold = folds(self.problem.stars, FOLDS)
+        residuals = held_out_residuals(self.problem.settings, self.terms, self.y, fold, taus)
+        return float(np.sqrt(np.mean(residuals**2)))
 
     def _nodes(self, count: int) -> Nodes:
         if not self.populations:

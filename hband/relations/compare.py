@@ -1,6 +1,7 @@
 """Compare orders, and search pairs of lines."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -13,12 +14,14 @@ from hband.catalog.select import column, folds
 from hband.errors import HbandError
 from hband.inference.fitted import cached_per_fit
 from hband.inference.progress import Progress, silent
+from hband.relations.calibrators import Calibrators
 from hband.relations.fit import Fit
 from hband.relations.scores import FOLDS, held_out_residuals
 from hband.relations.settings import Relation, relation_problem
 
 # Kass & Raftery 1995: a BIC difference above 6 is strong evidence.
 _STRONG_BIC = 6.0
+AS_GOOD = 0.01  # a held-out rms within this share of the lowest
 MAX_PARETO_K = 0.7
 _EVEN_WEIGHTS = 0.4  # the range of a star's log likelihood over the draws
 _LOO_BLOCK = 100
@@ -81,9 +84,37 @@ class OrderComparison:
         return self.orders[np.argmax(self.delta_bic <= _STRONG_BIC)]
 
     @property
-    def by_loo(self) -> int:
-        """The lowest order within two standard errors of the best, or within 4 in elpd."""
-        return self.orders[np.argmax(self.delta_elpd >= -np.maximum(2 * self.delta_elpd_error, 4))]
+    def lowest_bic(self) -> int:
+        return self.orders[np.argmin(self.delta_bic)]
+
+    @property
+    def by_held_out(self) -> int:
+        """The lowest order that predicts held-out stars as well as any."""
+        return _simplest(self.orders, self.cv_rms)
+
+
+def _simplest(orders: Sequence[int], cv_rms: np.ndarray) -> int:
+    return orders[int(np.argmax(cv_rms <= (1 + AS_GOOD) * cv_rms.min()))]
+
+
+def at_best_orders(
+    catalog: pd.DataFrame, relations: Sequence[Relation], progress: Progress = silent
+) -> list[Relation]:
+    """Each one-line relation at the order that its held-out error advises. Nothing is sampled.
+
+    One that cannot be fitted at all comes back linear.
+    """
+    chosen = []
+    for relation in relations:
+        errors = {}
+        for order in (1, 2, 3):
+            with suppress(HbandError):  # too few stars for this order
+                problem = relation_problem(catalog, replace(relation, order=order))
+                errors[order] = Calibrators(problem).cross_validated_rms(None)
+        order = _simplest(list(errors), np.array(list(errors.values()))) if errors else 1
+        chosen.append(replace(relation, order=order))
+        progress(len(chosen) / len(relations))
+    return chosen
 
 
 def compare_orders(fits: Sequence[Fit]) -> OrderComparison:

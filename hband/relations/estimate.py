@@ -7,16 +7,17 @@ import numpy as np
 from hband.catalog.select import LABELS
 from hband.catalog.stars import Rows
 from hband.errors import HbandError
+from hband.inference.findings import Check
 from hband.inference.results import Block
+from hband.relations import validity
 from hband.relations.fit import Fit
 from hband.relations.groups import WEAK_GROUP, group_sizes
 from hband.relations.predict import predict
 
 _NORMAL_HALF_WIDTH = 1.96  # sd, for 95%
-_BEYOND = {"teff": 200.0, "feh": 0.2}  # K, dex: how far past its calibrators a relation is trusted
 
 
-def apply_relation(fit: Fit, rows: Rows, block: slice) -> Block:
+def apply_relation(fit: Fit, rows: Rows, block: slice, check: Check) -> Block:
     if rows.absent:
         raise HbandError(f"The fit needs {', '.join(rows.absent)}, which the input lacks.")
     stars, flags, notes = rows.stars(block)
@@ -26,9 +27,9 @@ def apply_relation(fit: Fit, rows: Rows, block: slice) -> Block:
         (np.isnan(x) & ~refused, f"no {line}") for line, x in zip(rows.lines, ews.T, strict=True)
     ]
     usable, group = np.isfinite(ews).all(axis=1), np.zeros(len(ews), dtype=int)
-    teff, feh, _ = stars.known.T
+    stated = validity.stated_values(stars.known, rows.take(block, list(LABELS)))
     if relation.group_edges:
-        feh = np.where(np.isnan(feh), rows.take(block, ["feh"])[:, 0], feh)
+        feh = stated[:, 1]
         group = np.where(np.isnan(feh), -1, relation.group_of(feh))
         flags.append((usable & (group < 0), "[Fe/H] unknown, so all groups are mixed"))
         for index, (name, size) in enumerate(
@@ -37,17 +38,19 @@ def apply_relation(fit: Fit, rows: Rows, block: slice) -> Block:
             weak = f"the {name} group has only {size} calibrators"
             remarks, text = (flags, weak) if size < WEAK_GROUP else (notes, f"{name} group")
             remarks.append((usable & (group == index), text))
-    for (name, margin), known in zip(_BEYOND.items(), (teff, feh), strict=True):
-        if name in fit.stars:
-            lo, hi = fit.stars[name].min() - margin, fit.stars[name].max() + margin
-            text = f"{LABELS[name]} outside the calibrated range"
-            flags.append((usable & ((known < lo) | (known > hi)), text))
+    found = check(block, usable & np.isnan(stated).any(axis=1))
+    for remarks, more in zip(
+        (flags, notes), validity.parameter_remarks(fit, stated, found), strict=True
+    ):
+        remarks += [(usable & mask, text) for mask, text in more]
     ends = np.array([fit.ew_range(index) for index in (*range(len(fit.coefficients)), None)])[group]
     outside = (ews < ends[:, 0]) | (ews > ends[:, 1])
     flags += [
         (x, f"{line} outside the calibrated range")
         for line, x in zip(rows.lines, outside.T, strict=True)
     ]
+    turned = usable & validity.past_turning_point(fit, ews)
+    flags.append((turned, f"{' and '.join(rows.lines)} past the relation's turning point"))
     result = replace(Block.blank(len(ews)), flags=flags, notes=notes)
     errors = np.linalg.cholesky(stars.covariance[usable] + 1e-14 * np.eye(ews.shape[1]))
     mean, lo, hi = predict(fit, ews[usable], errors, group[usable])
@@ -55,5 +58,11 @@ def apply_relation(fit: Fit, rows: Rows, block: slice) -> Block:
     numbers = {"": mean, "_lo": lo, "_hi": hi, "_err": (hi - lo) / (2 * _NORMAL_HALF_WIDTH)}
     for ending, values in numbers.items():
         result.values[relation.target + ending][usable] = values
+    value, *interval = (result.values[relation.target + x] for x in ("", "_lo", "_hi"))
+    absurd = validity.impossible_result(relation.target, value, *interval)
+    flags.append((absurd, f"impossible {LABELS[relation.target]}, or an interval that holds one"))
+    # Two EWs may each be in range, and yet be a pair that no calibrator has.
+    far = validity.beyond(fit, relation.target, value) & ~absurd & ~outside.any(axis=1)
+    flags.append((far, "the result is outside the calibrated range"))
     result.method[usable] = "relation"
     return result

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hband.catalog.select import Range, folds
+from hband.catalog.select import Range
 from hband.inference import student
 from hband.inference.fitted import Fitted
 from hband.relations import scores
@@ -144,9 +144,7 @@ class Fit(Fitted[Relation]):
 
     @cached_property
     def scores(self) -> scores.Scores:
-        scatter, taus = self.scatter, self.group_scales
-        stars, fold = self.calibrators, folds(self.stars, scores.FOLDS)
-        held_out = scores.held_out_residuals(self.settings, stars.terms, stars.y, fold, taus)
+        scatter, stars = self.scatter, self.calibrators
         return scores.Scores(
             n=len(self.stars),
             bic=scores.bic(self.settings, stars.terms, stars.y, stars.nodes),
@@ -157,7 +155,7 @@ class Fit(Fitted[Relation]):
             residual_sd=scatter.sd,
             teff_kept=self._kept_range("teff"),
             feh_kept=self._kept_range("feh"),
-            cv_rms=float(np.sqrt(np.mean(held_out**2))),
+            cv_rms=stars.cross_validated_rms(self.group_scales),
         )
 
     def _kept_range(self, name: str) -> Range:

@@ -19,7 +19,10 @@ def group_sizes(fit: Fit) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Difference:
-    """Teff of one group minus another's at the same EW, over the EWs that both cover."""
+    """Teff of one group minus another's at the same EW, over the EWs that both cover.
+
+    The arrays are empty if there are none.
+    """
 
     first: str
     second: str
@@ -28,7 +31,7 @@ class Difference:
     mean: np.ndarray
     lo: np.ndarray
     hi: np.ndarray
-    weak: bool
+    weak: bool  # whether either group has few stars at these EWs
 
     @property
     def credible(self) -> np.ndarray:
@@ -39,15 +42,18 @@ def group_difference(fit: Fit, first: int, second: int) -> Difference:
     names = fit.settings.group_names
     if first == second:
         raise HbandError("Choose two different groups to compare.")
-    ends = np.hstack([fit.ew_range(first), fit.ew_range(second)])
-    # Groups that share no EWs are compared across the gap between them.
-    start, stop = sorted([ends[0].max(), ends[1].min()])
+    both = [fit.ews[fit.groups == group, 0] for group in (first, second)]
+    start = max(x.min(initial=np.inf) for x in both)
+    stop = min(x.max(initial=-np.inf) for x in both)
+    fewest = min(int(np.sum((x >= start) & (x <= stop))) for x in both)
+    if not fewest or start == stop:
+        none = np.empty(0)
+        return Difference(names[first], names[second], none, none, none, none, none, True)
     ews = np.linspace(start, stop, _STEPS.size)[:, None]
     teff = fit.mean_draws(ews, first)
     draws = teff - fit.mean_draws(ews, second)
     # Sampling noise in the HDI's ends would chop the credible range into pieces.
     lo, hi = (np.polynomial.Polynomial.fit(_STEPS, end, 5)(_STEPS) for end in hdi(draws))
-    weak = group_sizes(fit)[[first, second]].min() < WEAK_GROUP
     return Difference(
         names[first],
         names[second],
@@ -56,7 +62,7 @@ def group_difference(fit: Fit, first: int, second: int) -> Difference:
         draws.mean(axis=1),
         lo,
         hi,
-        weak,
+        fewest < WEAK_GROUP,
     )
 
 

@@ -126,7 +126,7 @@ class Relation:
     @property
     def group_names(self) -> list[str]:
         edges = self.group_edges
-        if len(edges) == 2 and edges[0] < 0 < edges[1]:
+        if edges == PAPER_EDGES:
             return ["subsolar", "solar", "supersolar"]
         between = [f"{lo:+g} to {hi:+g}" for lo, hi in pairwise(edges)]
         return [f"below {edges[0]:+g}", *between, f"above {edges[-1]:+g}"] if edges else []

@@ -89,7 +89,9 @@ def _teff(fits: _Fits) -> Iterator[Row]:
     def precise() -> tuple[str, object]:
         lines = [line for line in paper.LINES["teff"] if line in lines_in(fits.catalog)]
         curves = [precision_curve(single(line), one_star=False) for line in lines]
-        return best_lines(curves, "teff", 4000), ", ".join(str(len(single(x).stars)) for x in lines)
+        return best_lines(curves, "teff", 4000, of_all=False), ", ".join(
+            str(len(single(x).stars)) for x in lines
+        )
 
     for line, (see, (mean, sd), solar, subsolar) in paper.TEFF_RESULTS.items():
         yield (

@@ -33,7 +33,7 @@ _QUICK_SPECTRA = 200
 
 def one_star(given: Any, fit: AnyFit, options: dict[str, Any], below: Any) -> None:
     """`given` is one star, as `estimate` takes it with `options`."""
-    stars, star = read_input(given, fit), None
+    stars, star = read_input(given, fit, ews_only=options["ews_only"]), None
     if isinstance(fit, JointFit):
         try:
             star = posterior(stars, fit, **options)
@@ -51,7 +51,7 @@ def one_star(given: Any, fit: AnyFit, options: dict[str, Any], below: Any) -> No
         narrow.table(joint.budget_table(star), border="horizontal")
         narrow.caption("A better spectrum removes only the share that is due to noise.")
     with wide:
-        _relations(row, stars)
+        _relations(row, stars, star)
 
 
 def _numbers(row: pd.Series, labels: tuple[str, ...]) -> None:
@@ -96,7 +96,7 @@ def _plots(star: Posterior, below: Any) -> None:
         show(plots.spectrum_fit(star), "spectrum-fit")
 
 
-def _relations(row: pd.Series, stars: pd.DataFrame) -> None:
+def _relations(row: pd.Series, stars: pd.DataFrame, star: Posterior | None) -> None:
     own = {
         name: x
         for name, x in state.fits().items()
@@ -106,6 +106,7 @@ def _relations(row: pd.Series, stars: pd.DataFrame) -> None:
         stars,
         paper_forms() | own,
         row["feh"] if np.isfinite(row["feh"]) else row.get("known_feh", np.nan),
+        star,
     )
     if len(beside):
         st.markdown(

@@ -1,5 +1,6 @@
 """The Compare page's views."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -17,36 +18,60 @@ from hband.present.figures import relation as relation_plots
 from hband.present.figures.precision import precision
 from hband.present.figures.theme import title_of
 from hband.relations import compare, paper
+from hband.relations.fit import Fit
 from hband.relations.precision import DEFAULT_SPLIT, precision_curve
 from hband.relations.settings import ORDER_NAMES, Relation
 
 _TABLES = ("CSV", "LaTeX")
+_BEST = 0
+_ORDERS = {_BEST: "best"} | {order: ORDER_NAMES[order] for order in (1, 2, 3)}
 
 
-def _order(relation: Relation) -> Relation:
-    order = st.segmented_control(
+def _order(relation: Relation) -> int:
+    # The paper's cubic for [Fe/H] runs wild on few stars, and would bury a good line.
+    return st.segmented_control(
         "Order",
-        (1, 2, 3),
-        default=relation.order,
+        _ORDERS,
+        default=1 if relation.order == 1 else _BEST,
         required=True,
-        format_func=ORDER_NAMES.__getitem__,
+        format_func=_ORDERS.__getitem__,
         key=f"compared_order_{relation.target}",
         help=HELP["Order"],
         **KEEP,
     )
-    return replace(relation, order=order)
+
+
+def _line_fits(
+    relation: Relation, order: int, lines: Sequence[str], run: bool
+) -> tuple[list[Fit], bool]:
+    """Those that are done, and whether that is all."""
+    work, relations = state.working(), [replace(relation, lines=(x,)) for x in lines]
+    with st.container():
+        if order != _BEST:
+            return many_fits("lines", [replace(x, order=order) for x in relations], run)
+        best = background.computed(
+            "best_orders",
+            (work, relations),
+            partial(compare.at_best_orders, work.catalog, relations),
+            "Choosing orders",
+            heavy=len(work.catalog) > background.QUICK_STARS,
+            again=run,
+        )
+        return many_fits("lines", best, run) if best else ([], False)
 
 
 def lines(relation: Relation, run: bool) -> None:
-    relation = _order(relation)
-    with st.container():
-        fits = many_fits(
-            "lines", [replace(relation, lines=(x,)) for x in state.working().lines], run
-        )
+    order = _order(relation)
+    fits, finished = _line_fits(relation, order, state.working().lines, run)
     if not fits:
         return
     rows = remembered("line_table", fits, lambda: comparison.line_table(fits))
-    st.caption(f"Tick a row to open its fit in Calibrate. {comparison.UNLIKE_STARS}")
+    if not finished:
+        st.warning("Some lines are not fitted yet, so this is no ranking of them all.")
+    st.caption(
+        f"Tick a row to open its fit in Calibrate. {comparison.UNLIKE_STARS}"
+        + f" {comparison.BEST_ORDERS}" * (order == _BEST)
+    )
     event = table(
         rows,
         on_select="rerun",
@@ -56,11 +81,10 @@ def lines(relation: Relation, run: bool) -> None:
     )
     download_table(rows, f"{relation.target}-lines", _TABLES)
     for row in event.selection.rows:
-        target = relation.target
-        st.session_state.update(
-            {"target": target, f"line_{target}": rows["Line"].iloc[row], "second": None}
-        )
-        st.session_state.update({f"order_{target}_False": relation.order, "opened_calibrate": None})
+        target, line = relation.target, rows["Line"].iloc[row]
+        (order,) = (fit.settings.order for fit in fits if fit.settings.lines == (line,))
+        st.session_state.update({"target": target, f"line_{target}": line, "second": None})
+        st.session_state.update({f"order_{target}_False": order, "opened_calibrate": None})
         st.switch_page("pages/calibrate.py")
 
 
@@ -68,9 +92,8 @@ def precision_curves(relation: Relation, run: bool) -> None:
     target, available = relation.target, state.working().lines
     side, main = st.columns([1, 3], gap="large")
     with side:
-        usual = [line for line in paper.LINES[target] if line in available] or available[:3]
         key = f"curves_{target}_{state.working().number}"
-        chosen = st.multiselect("Lines", available, usual, key=key, placeholder="All", **KEEP)
+        chosen = st.multiselect("Lines", available, key=key, placeholder="All", **KEEP)
         widths = ("For one star", "Of the mean relation (the paper's)")
         one_star = st.radio("Width", widths, key="width", help=HELP["HDI"], **KEEP) == widths[0]
         error = st.slider(
@@ -86,17 +109,15 @@ def precision_curves(relation: Relation, run: bool) -> None:
             key=f"split_{target}",
             **KEEP,
         )
-        relation = _order(relation)
+        order = _order(relation)
     with main:
-        with st.container():
-            fits = many_fits(
-                "lines", [replace(relation, lines=(x,)) for x in chosen or available], run
-            )
-        if curves := [
-            precision_curve(fit, one_star=one_star, ew_error=error * one_star) for fit in fits
-        ]:
-            st.markdown(escaped(comparison.best_lines(curves, target, split)))
-            show(precision(curves, target, split, one_star), "precision")
+        fits, finished = _line_fits(relation, order, chosen or available, run)
+        if not (fits and finished):
+            return
+        curves = [precision_curve(x, one_star=one_star, ew_error=error * one_star) for x in fits]
+        of_all = len(chosen) in (0, len(available))
+        st.markdown(escaped(comparison.best_lines(curves, target, split, of_all=of_all)))
+        show(precision(curves, target, split, one_star), "precision")
 
 
 def orders(relation: Relation, run: bool) -> None:
@@ -107,13 +128,16 @@ def orders(relation: Relation, run: bool) -> None:
         relation, lines=(line,), cuts=relation.cuts.within(paper.METAL_POOR if poor else Cuts())
     )
     with st.container():
-        fits = many_fits("orders", [replace(relation, order=order) for order in (1, 2, 3)], run)
-    if len(fits) < 2:
+        fits, finished = many_fits(
+            "orders", [replace(relation, order=order) for order in (1, 2, 3)], run
+        )
+    if not finished or len(fits) < 2:
         return
     with st.spinner("Scoring"):
         result = remembered("orders", fits, lambda: compare.compare_orders(fits))
     rows, verdict = comparison.order_table(result), comparison.order_verdict(result)
-    st.markdown(f"**{verdict}** ({len(fits[0].stars):,} stars)")
+    advice, _, reasons = verdict.partition(":")
+    st.markdown(f"**{advice}**:{reasons} ({len(fits[0].stars):,} stars)")
     table(rows)
     show(relation_plots.orders(fits), "orders")
     download_table(rows, f"{relation.target}-{line}-orders", _TABLES)

@@ -163,8 +163,8 @@ def fit_heading(fit: AnyFit, headline: str) -> None:
         st.error(f"Do not use these results: {fit.diagnostics.warning}.", icon=":material/warning:")
 
 
-def many_fits(slot: str, relations: list[Relation], run: bool) -> list[Any]:
-    """Those that are done so far. A relation that cannot be fitted is listed with its reason."""
+def many_fits(slot: str, relations: list[Relation], run: bool) -> tuple[list[Any], bool]:
+    """Those done so far, and whether that is all. What cannot be fitted is listed, with why."""
 
     def prepared() -> list[Any]:
         problems = []
@@ -189,4 +189,4 @@ def many_fits(slot: str, relations: list[Relation], run: bool) -> list[Any]:
         st.error("  \n".join(map(escaped, bad)), icon=":material/warning:")
     if fits:
         st.caption(shared_errors_text(fits))
-    return fits
+    return fits, len(fits) == len(jobs)

@@ -4,16 +4,18 @@ from collections.abc import Sequence
 
 from hband.present.figures import theme
 from hband.present.figures.theme import Plot
-from hband.relations.precision import PrecisionCurve, ranked
+from hband.present.rounding import parameter_interval
+from hband.relations.precision import PrecisionCurve, ranking
 from hband.relations.settings import UNITS
 
 
 def precision(curves: Sequence[PrecisionCurve], target: str, split: float, one_star: bool) -> Plot:
+    ranked, by_line = ranking(curves), {curve.line: curve for curve in curves}
+    names = {x: f"{rank}. {x}" for rank, x in enumerate(ranked.widths if ranked else (), 1)}
+    names |= {line: line for line in by_line if line not in names}
     data = [
-        theme.curve(
-            curve.predicted, curve.width, theme.line_colour(curve.line), f"{rank}. {curve.line}"
-        )
-        for rank, curve in enumerate(ranked(curves), 1)
+        theme.curve(by_line[line].predicted, by_line[line].width, theme.line_colour(line), name)
+        for line, name in names.items()
     ]
     layout = theme.frame(
         f"Predicted {theme.title_of(target)}",
@@ -29,4 +31,7 @@ def precision(curves: Sequence[PrecisionCurve], target: str, split: float, one_s
         else "The paper's width, of the mean relation alone: it leaves out the stars' scatter, "
         "so it is not the error on any star."
     )
+    if ranked and len(curves) > 1:
+        caption += f" Lines are ranked from {parameter_interval(target, *ranked.span)}"
+        caption += "; those without a number do not cover that range." if ranked.partial else "."
     return Plot(data, layout, caption)

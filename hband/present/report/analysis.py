@@ -134,14 +134,18 @@ class Analysis:
     def _target(self, target: str) -> None:
         label, fits = LABELS[target], []
         self.add(Heading(f"{label}: all lines"))
-        for line in lines_in(self.catalog):
+        relations = [self.relation(target, line) for line in lines_in(self.catalog)]
+        # The paper's cubic for [Fe/H] runs wild on few stars, and would bury a good line.
+        curved = paper.ORDER[target] > 1
+        for relation in compare.at_best_orders(self.catalog, relations) if curved else relations:
             with self._section():
-                fits.append(self.fit(self.relation(target, line)))
+                fits.append(self.fit(relation))
         if not fits:
             return
         table = comparison.line_table(fits)
         self.add(
-            f"Stars: {fits[0].settings.cuts}. {comparison.UNLIKE_STARS}",
+            f"Stars: {fits[0].settings.cuts}. {comparison.UNLIKE_STARS}"
+            + f" {comparison.BEST_ORDERS}" * curved,
             Table(f"{target}-lines", table),
         )
         self.add(Heading(f"{label}: precision curves"), describe.shared_errors_text(fits))
@@ -152,7 +156,8 @@ class Analysis:
         fitted = list(table["Line"])
         chosen = [line for line in paper.LINES[target] if line in fitted] or fitted[:1]
         for line in chosen:
-            self._one_line(self.relation(target, line))
+            with self._section():
+                self._one_line(self.relation(target, line))
         with self._section(f"{label}: pairs of lines"):
             search = compare.search_pairs(self.catalog, fits[0].settings)
             self.add(
@@ -195,7 +200,9 @@ class Analysis:
         self.add(f"{fit}; {cuts}.", relation_plots.relation(fit))
         self.add(Table(f"teff-{relation.lines[0]}-groups", group_table(fit)))
         for gap in groups.differences(fit):
-            self.add(difference_text(gap), group_plots.difference(gap))
+            self.add(difference_text(gap))
+            if gap.ew.size:
+                self.add(group_plots.difference(gap))
         self.add(group_plots.offsets(fit), group_plots.group_residuals(fit))
         if sum(bool(other.group_edges) for other in self.fits) == 1:
             self.add(group_plots.diagram(fit.settings))
