@@ -75,11 +75,18 @@ def impossible_result(target: str, mean: np.ndarray, lo: np.ndarray, hi: np.ndar
 
 @cached_per_fit
 def main_branch(fit: Fit) -> Range:
-    """For one line: of the stretches of EW between turning points, that with most calibrators."""
-    roots = Polynomial(fit.coefficients[0].mean(axis=0)).deriv().roots()
+    """For one line: the stretch of EW between turning points on which the relation is used.
+
+    It has the greatest product of calibrators and change in the target, so that neither a crowded
+    plateau nor a steep end with one star is taken for it.
+    """
+    curve, ews = Polynomial(fit.coefficients[0].mean(axis=0)), fit.ews[:, 0]
+    roots = curve.deriv().roots()
     ends = np.array([-np.inf, *np.sort(roots[np.isreal(roots)].real), np.inf])
-    branch = np.bincount(np.searchsorted(ends, fit.ews[:, 0])).argmax()
-    return float(ends[branch - 1]), float(ends[branch])
+    counts = np.diff(np.searchsorted(np.sort(ews), ends))
+    changes = np.abs(np.diff(curve(ends.clip(ews.min(), ews.max()))))
+    branch = np.argmax(counts * changes)
+    return float(ends[branch]), float(ends[branch + 1])
 
 
 def past_turning_point(fit: Fit, ews: np.ndarray) -> np.ndarray:
