@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from hband.api import cluster as cluster
     from hband.api import estimate as estimate
     from hband.api import fit as fit
     from hband.api import load_fit as load_fit
@@ -24,7 +25,9 @@ if TYPE_CHECKING:
     from hband.spectra.spectrum import Spectrum as Spectrum
 
 _HOMES = {
-    **dict.fromkeys(("estimate", "fit", "load_fit", "measure", "posterior"), "hband.api"),
+    **dict.fromkeys(
+        ("cluster", "estimate", "fit", "load_fit", "measure", "posterior"), "hband.api"
+    ),
     **dict.fromkeys(("HbandError", "HbandWarning"), "hband.errors"),
     "Fit": "hband.relations.fit",
     "JointFit": "hband.joint.fit",

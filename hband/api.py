@@ -17,18 +17,30 @@ from hband.catalog.inputs import Inputs, LabelSource, Source, Tell, quiet, with_
 from hband.catalog.lines import line_named
 from hband.catalog.read import as_catalog
 from hband.catalog.select import Cuts, Range, roles_to_fit
-from hband.catalog.stars import SPECTRUM, Known, Rows, as_stars, roles_to_look_up, with_known
+from hband.catalog.stars import (
+    EXPOSURE,
+    SPECTRUM,
+    Known,
+    Rows,
+    as_stars,
+    roles_to_look_up,
+    with_known,
+)
 from hband.errors import HbandError, HbandWarning, reading
 from hband.inference.fitted import Problem
 from hband.inference.nuts import Sampler
-from hband.inference.progress import Progress, silent
+from hband.inference.progress import Progress, silent, stage
 from hband.inference.results import results_table
 from hband.io import fitfile
 from hband.io.answers import Answers
 from hband.io.files import File, PathLike
+from hband.joint.basis import Basis
+from hband.joint.combine import Exposure, combined, repeats
 from hband.joint.cross_check import cross_check
 from hband.joint.features import Features, extract, is_usable
 from hband.joint.fit import JointFit
+from hband.joint.groups import groups_of
+from hband.joint.hints import further_steps
 from hband.joint.lookup import answers as joint_answers
 from hband.joint.lookup import look_up
 from hband.joint.others import stars_of
@@ -264,6 +276,7 @@ def estimate(
     teff: Known = None,
     feh: Known = None,
     ews_only: bool = False,
+    combine: bool = False,
     labels: LabelSource | None = None,
     bands: Recipe | File | PathLike | None = None,
     progress: Progress = silent,
@@ -280,6 +293,7 @@ def estimate(
             serves to check that a relation holds for the star.
         feh: The same for [Fe/H], in dex.
         ews_only: Use only the EWs of spectra. By default a spectrum is used whole.
+        combine: Take rows with one `star` for exposures of it, and give one row for them.
         labels: A table to join, by file or by star. It supplies each star's `known_teff`,
             `known_feh` and `cluster`, and each spectrum's `rv` and `resolving_power`.
         bands: The band table over which the EWs were, or are to be, measured.
@@ -295,14 +309,76 @@ def estimate(
     """
     model = _as_fit(fit)
     options: dict[str, Any] = {"labels": labels, "bands": bands, "progress": progress, "tell": tell}
-    table = read_input(stars, model, ews_only=ews_only, pixels=False, **options, **answers)
-    table = with_known(table, teff=teff, feh=feh)
+    options |= {"ews_only": ews_only, "combine": combine, "pixels": False}
+    table = with_known(read_input(stars, model, **options, **answers), teff=teff, feh=feh)
+    for hint in further_steps(table, "--combine (combine=True)", "hband cluster (hband.cluster)"):
+        tell(hint)
     if isinstance(model, JointFit):
         return results_table(table, model, look_up, 256, progress)
     check = partial(
         cross_check, table, default_calibration, model.problem.recipe, model.settings.lines
     )
     return results_table(table, model, partial(apply_relation, check=check), 20_000, progress)
+
+
+@overload
+def cluster(
+    stars: Catalog,
+    fit: JointFit | PathLike | None = None,
+    *,
+    members: Literal[True],
+    **options: Any,
+) -> tuple[pd.DataFrame, pd.DataFrame]: ...
+@overload
+def cluster(
+    stars: Catalog,
+    fit: JointFit | PathLike | None = None,
+    *,
+    members: Literal[False] = False,
+    **options: Any,
+) -> pd.DataFrame: ...
+def cluster(
+    stars: Catalog,
+    fit: JointFit | PathLike | None = None,
+    *,
+    by: str | None = None,
+    members: bool = False,
+    progress: Progress = silent,
+    tell: Tell = quiet,
+    **options: Any,
+) -> pd.DataFrame | tuple[pd.DataFrame, pd.DataFrame]:
+    """The [Fe/H] of a group of stars. A mean of `estimate`'s rows would lean toward the prior.
+
+    Args:
+        stars: A catalog, or spectra, files or folders. Rows with one `star` are combined first.
+        fit: A joint fit or its file. The default is the shipped calibration.
+        by: The column whose values name the groups. By default all stars are one group.
+        members: Also return `estimate`'s row for each star, with its `group` and `p_member`.
+        progress: Called with the fraction done, 0 to 1.
+        tell: Called with each sentence that says how the input was read.
+        **options: `labels`, `ews_only`, `bands` and how to read the files, as for `estimate`.
+
+    Returns:
+        One row a group, in dex: `feh` with its 95% interval, `feh_err_random` (which more stars
+        reduce), `feh_err_shared` (which they do not), the intrinsic `feh_spread`, and `flags`.
+
+    Example:
+        >>> groups, stars = hband.cluster(hband.sample_catalog(), by="cluster", members=True)
+    """
+    model = _as_fit(fit)
+    if not isinstance(model, JointFit):
+        raise HbandError("A cluster needs a joint fit; a relation gives no likelihood of [Fe/H].")
+    reading = stage(progress, 0, 0.6)
+    table = read_input(
+        stars, model, pixels=False, exposures=True, by=by, progress=reading, tell=tell, **options
+    )
+    found = groups_of(table, model, guide_for(model), by, stage(progress, 0.6, 1), tell)
+    return (found.summary, found.members) if members else found.summary
+
+
+def guide_for(fit: AnyFit) -> JointFit:
+    """The calibration that finds the velocities of exposures: a fit of EWs borrows ours."""
+    return fit if isinstance(fit, JointFit) and fit.basis else default_calibration()
 
 
 def posterior(
@@ -349,19 +425,23 @@ def _as_fit(fit: AnyFit | PathLike | None) -> AnyFit:
 class WholeSpectra:
     """The step of a batch that fits each spectrum's pixels. Only plots need those kept."""
 
-    fit: AnyFit
+    fit: AnyFit | None  # None: only the EWs are wanted
     pixels: bool = True
+    exposures: bool = False  # whether to keep what combining them needs
 
-    def __call__(self, target: Target, spectrum: Measurement) -> dict[str, Features]:
-        # A relation's stars are checked in the shipped calibration, which is for the standard R.
-        joint = self.fit if isinstance(self.fit, JointFit) else default_calibration()
-        basis = (
-            None if self.fit.problem.recipe.difference(joint.problem.recipe, ()) else joint.basis
-        )
-        if not (basis and is_usable(spectrum)):
-            return {}
+    def __call__(self, target: Target, spectrum: Measurement) -> dict[str, Features | Exposure]:
+        kept = {EXPOSURE: Exposure.of(spectrum)} if self.exposures else {}
+        if not ((basis := self._basis()) and is_usable(spectrum)):
+            return {**kept}
         features = extract(spectrum, basis)
-        return {SPECTRUM: features if self.pixels else replace(features, pixels=None)}
+        return {**kept, SPECTRUM: features if self.pixels else replace(features, pixels=None)}
+
+    def _basis(self) -> Basis | None:
+        if not isinstance(self.fit, Fit):
+            return self.fit.basis if self.fit else None
+        # A relation's stars are checked in the shipped calibration, which is for the standard R.
+        joint = default_calibration()
+        return None if self.fit.problem.recipe.difference(joint.problem.recipe, ()) else joint.basis
 
 
 def read_input(
@@ -369,7 +449,10 @@ def read_input(
     model: AnyFit,
     *,
     ews_only: bool = False,
+    combine: bool = False,
     pixels: bool = True,
+    exposures: bool = False,
+    by: str | None = None,
     labels: LabelSource | None = None,
     bands: Recipe | File | PathLike | None = None,
     progress: Progress = silent,
@@ -380,15 +463,35 @@ def read_input(
     settled, declared = as_answers(answers), None if bands is None else read_bands(bands)
     by_metallicity = isinstance(model, Fit) and bool(model.settings.group_edges)
     needed = roles_to_look_up(model.settings.lines, by_metallicity)
+    # Labels may do no more than name each file's star, or each star's group.
+    enough = ["file"] * (combine or exposures) + ([by] if by else [])
     if isinstance(stars, pd.DataFrame | Mapping):
         read = partial(as_stars, stars, model.settings.lines, declared=declared, needed=needed)
-        table = read(settled) if labels is None else with_labels(read, labels, settled, tell)
-        return table.drop(columns=SPECTRUM, errors="ignore") if ews_only else table
-    recipe, more = model.problem.recipe, Inputs.more if ews_only else WholeSpectra(model, pixels)
-    inputs = Inputs(
-        stars, recipe, Answers(settled), labels, declared, [bands], more=more, needed=needed
-    )
-    return inputs.collect(progress).checked(tell)
+        table = (
+            read(settled) if labels is None else with_labels(read, labels, settled, tell, enough)
+        )
+        table = table.drop(columns=SPECTRUM, errors="ignore") if ews_only else table
+    else:
+        recipe = model.problem.recipe
+        more = WholeSpectra(None if ews_only else model, pixels, exposures or combine)
+        inputs = Inputs(
+            stars,
+            recipe,
+            Answers(settled),
+            labels,
+            declared,
+            [bands],
+            more=more,
+            needed=needed,
+            enough=enough,
+        )
+        table = inputs.collect(stage(progress, 0, 0.3) if combine else progress).checked(tell)
+    if not combine:
+        return table
+    if not repeats(table):
+        message = "No two rows have the same name in `star`, so there was nothing to combine."
+        warnings.warn(message, HbandWarning, stacklevel=3)
+    return combined(table, model, guide_for(model), stage(progress, 0.3, 1))
 
 
 def load_fit(source: File | PathLike) -> AnyFit:

@@ -3,6 +3,7 @@ import streamlit as st
 from hband.bands import BANDS
 from hband.dashboard import frame
 from hband.dashboard.views import answer as answer_views
+from hband.dashboard.views import cluster as cluster_views
 from hband.dashboard.views import star as star_views
 from hband.dashboard.widgets import KEEP
 
@@ -42,7 +43,12 @@ with inputs:
 with answer:
     if stars is None or not len(stars):
         star_views.waiting(mode, fit)
-    elif (
-        star := answer_views.many_stars(stars, fit, options) if mode == "Upload" else stars
-    ) is not None:
-        answer_views.one_star(star, fit, options, below)
+    elif mode != "Upload":
+        answer_views.one_star(stars, fit, options, below)
+    elif star_views.view_control(stars) == star_views.VIEWS[1]:
+        cluster_views.groups(stars, fit, options, st.session_state["lookup_read"])
+    else:
+        stars = star_views.with_exposures_combined(stars, fit)
+        star = None if stars is None else answer_views.many_stars(stars, fit, options)
+        if star is not None:
+            answer_views.one_star(star, fit, options, below)

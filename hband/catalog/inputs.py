@@ -95,6 +95,7 @@ class Inputs:
     explain: Callable[[HbandError], str] = str  # words the reason for a row without EWs
     more: Callable[..., Mapping[str, Any]] = Batch.more  # see Batch
     needed: Sequence[str] | None = None  # the roles that the job uses; by default all
+    enough: Sequence[str] = ()  # columns for which labels are of use even without parameters
 
     def collect(self, progress: Callable[[float], None]) -> Collected:
         skipped: dict[str, list[str]] = defaultdict(list)
@@ -110,7 +111,7 @@ class Inputs:
         labels = None
         if _LABELS in read:
             table, _ = _or_raise(read.pop(_LABELS))
-            labels = Labels(table, map(spectra.path_of, others.values()))
+            labels = Labels(table, map(spectra.path_of, others.values()), self.enough)
             batch = replace(batch, label=labels.match)
 
         batch = spectra.filling_gaps(batch)
@@ -198,6 +199,7 @@ def with_labels(
     source: LabelSource,
     answers: Mapping[str, str],
     tell: Tell,
+    enough: Sequence[str] = (),
 ) -> pd.DataFrame:
     """The catalog in memory that `read` gives, with labels joined."""
     readers: dict[int, Callable[[Mapping[str, str]], tuple[pd.DataFrame, str]]] = {
@@ -206,7 +208,10 @@ def with_labels(
     }
     results, _ = read_tables(readers, Answers(answers), set())
     (table, account), (catalog, _) = map(_or_raise, results.values())
-    labels, collected = Labels(table, ()), Collected(catalog, [], [account] if account else [])
+    labels, collected = (
+        Labels(table, (), enough),
+        Collected(catalog, [], [account] if account else []),
+    )
     return _labelled(collected, labels, _matched(catalog, labels)).checked(tell)
 
 

@@ -35,8 +35,8 @@ def _parts(path: str) -> list[str]:
     return [name, *kept]
 
 
-def label_values(table: pd.DataFrame) -> pd.DataFrame:
-    """The columns that hband acts on. A table without any is refused."""
+def label_values(table: pd.DataFrame, enough: Sequence[str] = ()) -> pd.DataFrame:
+    """The columns that hband acts on. A table without any, or any of `enough`, is refused."""
     errors = [f"{name}_err" for name in KNOWN]
     values = table.filter([*PARAMETERS, *KNOWN, *errors, "cluster"]).reset_index(drop=True)
     for header in table:
@@ -49,7 +49,8 @@ def label_values(table: pd.DataFrame) -> pd.DataFrame:
                 raise HbandError(f"The labels give rv in {unit}; it must be in km/s.")
             numbers = as_numbers(table[header], "The labels")
             values[role] = without_marks(numbers, "rv" if role == "rv" else "error")
-    if not values.notna().any(axis=None):
+    suffices = {str(x).lower() for x in table} & {x.lower() for x in enough}
+    if not suffices and not values.notna().any(axis=None):
         raise HbandError(
             "The labels hold no parameters: they need a column of teff, feh, logg, known_teff, "
             "known_feh, cluster, rv or resolving_power."
@@ -60,8 +61,10 @@ def label_values(table: pd.DataFrame) -> pd.DataFrame:
 class Labels:
     """A catalog's rows, found by file and then by star, for a batch of files at these `paths`."""
 
-    def __init__(self, table: pd.DataFrame, paths: Iterable[str]) -> None:
-        self.table, self._values = table.reset_index(drop=True), label_values(table)
+    def __init__(
+        self, table: pd.DataFrame, paths: Iterable[str], enough: Sequence[str] = ()
+    ) -> None:
+        self.table, self._values = table.reset_index(drop=True), label_values(table, enough)
         numbers = self._values.drop(columns="cluster", errors="ignore")
         self._numbers = {name: numbers[name].to_numpy(float) for name in numbers}
         self._files: dict[int, list[str]] = {}

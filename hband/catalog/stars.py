@@ -21,6 +21,7 @@ from hband.errors import HbandError
 UNSTATED_ERROR = {"teff": 100.0, "feh": 0.1, "logg": 0.2}
 # The column in which a table of measured spectra carries more of each than its EWs.
 SPECTRUM = "whole_spectrum"
+EXPOSURE = "measured_exposure"  # likewise, for what combining a star's spectra needs
 _NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
 Known = float | tuple[float, float] | None
 Remarks = list[tuple[np.ndarray, str]]  # which rows, and what to say of them

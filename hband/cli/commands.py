@@ -23,7 +23,7 @@ from hband.errors import HbandError
 from hband.inference.results import RESULTS
 from hband.io.files import File
 from hband.io.output import write_atomically
-from hband.io.tables.write import format_for
+from hband.io.tables.write import format_for, write_table
 from hband.present.relations import errors_text, results_text
 from hband.relations.fit import Fit
 
@@ -162,6 +162,7 @@ def estimate(options: Namespace) -> None:
             options.paths or typed,
             model,
             ews_only=options.ews_only,
+            combine=options.combine,
             labels=options.labels,
             bands=options.bands,
             progress=progress,
@@ -171,6 +172,29 @@ def estimate(options: Namespace) -> None:
     if len(table) > 1:
         tell(f"{len(table):,} stars; {(table['flags'] != '').sum():,} flagged.")
     emit(table, options.output, ["star", *RESULTS, "logg", "p_giant", "flags", "notes"])
+
+
+def cluster(options: Namespace) -> None:
+    _check_table_output(options, options.fit, options.labels)
+    if options.members:
+        check_output(options.members, [*options.paths, options.bands, options.fit, options.labels])
+        format_for(options.members)
+        if options.output and Path(options.output).resolve() == Path(options.members).resolve():
+            raise HbandError("--members and -o name the same file; give each its own.")
+    given = {name: getattr(options, name) for name in ("by", "labels", "bands", "ews_only")}
+    with progress_bar("Looking up") as progress:
+        groups, stars = api.cluster(
+            options.paths,
+            options.fit,
+            members=True,
+            progress=progress,
+            tell=tell,
+            **given,
+            **_answers(options),
+        )
+    if options.members:
+        write_table(stars, options.members)
+    emit(groups, options.output, list(groups))
 
 
 def report(options: Namespace) -> None:

@@ -115,6 +115,7 @@ def parser() -> argparse.ArgumentParser:
     estimate.add_argument("paths", nargs="*", metavar="PATH")
     estimate.add_argument("--ew", action="append", default=[], metavar="LINE=EW[+-ERROR]")
     estimate.add_argument("--ews-only", action="store_true", help="use only the EWs of spectra")
+    estimate.add_argument("--combine", action="store_true", help="one row for a star's exposures")
     estimate.add_argument("--labels", metavar="TABLE", help="known values, by file or star")
     estimate.add_argument("--fit", metavar="FIT.nc", help="default: the shipped joint calibration")
     estimate.add_argument("--teff", metavar="K[+-ERROR]", help="if known; it narrows [Fe/H]")
@@ -122,6 +123,19 @@ def parser() -> argparse.ArgumentParser:
     estimate.add_argument("-o", "--output", **table_out)  # type: ignore[arg-type]
     _spectrum_options(estimate)
     _catalog_options(estimate)
+
+    cluster = command("cluster", "The [Fe/H] of a group of stars, from catalogs or spectra.")
+    cluster.add_argument("paths", nargs="+", metavar="PATH")
+    cluster.add_argument("--by", metavar="COLUMN", help="default: all stars are one group")
+    cluster.add_argument(
+        "--labels", metavar="TABLE", help="groups and known values, by file or star"
+    )
+    cluster.add_argument("--members", metavar="FILE", help="write each star, with p_member")
+    cluster.add_argument("--ews-only", action="store_true", help="use only the EWs of spectra")
+    cluster.add_argument("--fit", metavar="FIT.nc", help="default: the shipped joint calibration")
+    cluster.add_argument("-o", "--output", **table_out)  # type: ignore[arg-type]
+    _spectrum_options(cluster)
+    _catalog_options(cluster)
 
     report = command("report", "The paper's whole analysis of a catalog, as offline HTML.")
     report.add_argument("catalog")

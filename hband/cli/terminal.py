@@ -95,6 +95,7 @@ def emit(table: pd.DataFrame, output: str | None, main_columns: list[str]) -> No
         show(table_bytes(table))
     else:
         shown = table.filter(main_columns).replace(CONTROL_CHARACTERS, " ", regex=True)
-        shown = shown.set_index("star").T if len(table) == 1 else shown.set_index("star")
+        shown = shown.set_index(main_columns[0])
+        shown = shown.T if len(table) == 1 else shown
         show(shown.rename_axis(index=None, columns=None).to_string(na_rep="", max_rows=60))
         tell("With -o FILE, or through a pipe, you get every row and column.")

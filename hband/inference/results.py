@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from hband.catalog.stars import SPECTRUM, UNSTATED_ERROR, Remarks, Rows
+from hband.catalog.stars import EXPOSURE, SPECTRUM, UNSTATED_ERROR, Remarks, Rows
 from hband.inference.fitted import Fitted
 from hband.inference.progress import Progress
 from hband.io import limits
@@ -80,7 +80,7 @@ def results_table(
                     progress(done / len(table))
         finally:
             pool.shutdown(cancel_futures=True)
-    return _assemble(table.drop(columns=SPECTRUM, errors="ignore"), whole, flags, notes)
+    return _assemble(table.drop(columns=[SPECTRUM, EXPOSURE], errors="ignore"), whole, flags, notes)
 
 
 def joined(remarks: Remarks, count: int) -> np.ndarray:

@@ -86,3 +86,14 @@ class Faults:
         if self.stated_velocity is not None and abs(value - self.stated_velocity) > 40:
             return f"corrected: velocity {value:+.0f} km/s, not {self.stated_velocity:+.0f}"
         return f"velocity {round(value):+d} km/s"
+
+
+@dataclass(frozen=True)
+class Remarks:
+    """In place of one spectrum's faults: what there is to say of several exposures."""
+
+    flags: list[str]
+    notes: list[str]
+
+    def remarks(self) -> tuple[list[str], list[str]]:
+        return self.flags, self.notes

@@ -19,7 +19,7 @@ from hband.joint.basis import (
     relative_depth,
     window_of,
 )
-from hband.joint.faults import Faults
+from hband.joint.faults import Faults, Remarks
 from hband.spectra import sky
 from hband.spectra.measurement import Measurement
 from hband.spectra.pixels import FWHM_PER_SIGMA, LIGHT_SPEED, Pixels
@@ -73,7 +73,7 @@ class Features:
     values: np.ndarray  # (velocities, features)
     covariance: np.ndarray  # (features, features)
     log_weight: np.ndarray  # (velocities,)
-    faults: Faults
+    faults: Faults | Remarks
     pixels: FittedPixels | None
 
 
@@ -84,7 +84,10 @@ def is_usable(spectrum: Measurement) -> bool:
     return bool(covered >= _LEAST_COVERAGE and power >= _LEAST_RESOLVING_POWER)
 
 
-def extract(spectrum: Measurement, basis: Basis) -> Features:
+def fit_pixels(
+    spectrum: Measurement, basis: Basis
+) -> tuple["PixelFit", np.ndarray, np.ndarray, np.ndarray]:
+    """The fit at the likeliest velocity; then all velocities, their log prior and their chances."""
     assert spectrum.spectrum.resolving_power
     power = min(spectrum.spectrum.resolving_power, RESOLVING_POWER)
     observed = spectrum.pixels.at_rest(
@@ -93,13 +96,17 @@ def extract(spectrum: Measurement, basis: Basis) -> Features:
     flux = observed.flux if power < RESOLVING_POWER else spectrum.smoothed
     stated = None if spectrum.velocity.error else spectrum.velocity.value
     velocities, log_prior, chance = _velocity_chances(observed, flux, basis, stated, power)
-    best = velocities[chance.argmax()]
-    spread = float(np.sqrt(chance @ (velocities - best) ** 2))
-
-    fit = _PixelFit(observed, flux, basis, power, best)
+    fit = PixelFit(observed, flux, basis, power, velocities[chance.argmax()])
     for _ in range(_ROUNDS):
         if fit.improve():
             break
+    return fit, velocities, log_prior, chance
+
+
+def extract(spectrum: Measurement, basis: Basis) -> Features:
+    fit, velocities, log_prior, chance = fit_pixels(spectrum, basis)
+    stated = None if spectrum.velocity.error else spectrum.velocity.value
+    spread = float(np.sqrt(chance @ (velocities - velocities[chance.argmax()]) ** 2))
     solutions, log_weight = [fit.features(fit.velocity)], np.zeros(1)
     if spread > STEP:
         # Stratified draws from the templates' answer, reweighted by the model's own likelihood.
@@ -115,6 +122,11 @@ def extract(spectrum: Measurement, basis: Basis) -> Features:
     values = np.array([x[0] for x in solutions])
     faults = fit.faults(spread if spread > STEP else 0.0, stated, spectrum)
     return Features(values, solutions[0][1], log_weight, faults, fit.fitted_pixels())
+
+
+def velocity_prior(velocities: np.ndarray) -> np.ndarray:
+    prior = (1 + (velocities / _VELOCITY_SCALE) ** 2 / 3) ** -2
+    return np.asarray(prior / prior.sum())
 
 
 def _velocity_chances(
@@ -139,8 +151,7 @@ def _velocity_chances(
         np.ascontiguousarray(signal) @ templates - np.ascontiguousarray(weights) @ templates**2 / 2
     )
     offsets = LIGHT_SPEED * np.expm1(_LAGS * STEP / LIGHT_SPEED)
-    prior = (1 + (offsets / _VELOCITY_SCALE) ** 2 / 3) ** -2
-    prior /= prior.sum()
+    prior = velocity_prior(offsets)
     if stated is not None:
         prior = _STATED_VELOCITY_WRONG * prior + np.exp(
             -0.5 * (offsets / _STATED_VELOCITY_ERROR) ** 2
@@ -175,7 +186,7 @@ def _profile_variance(power: float) -> float:
     return (LIGHT_SPEED / power / FWHM_PER_SIGMA) ** 2
 
 
-class _PixelFit:
+class PixelFit:
     """Gauss-Newton on the binned pixels. Columns: features, continuum, then the faults."""
 
     def __init__(
@@ -269,8 +280,7 @@ class _PixelFit:
     def improve(self) -> bool:
         """Renew the priors, the noise and the warp. True once none of them has changed much."""
         before = self.prior_variance, self.variance
-        beyond = np.maximum(self.shown**2 - _SHOWN**2 * self.shown_variance, 0)
-        self.prior_variance = self.usual**2 + 4 * np.minimum(beyond, (_WIDEST * self.usual) ** 2)
+        self.prior_variance = self.fault_prior(self.shown, self.shown_variance)
         self._renew_noise()
         limits = np.array([250, 400, 20_000])
         step = self.assumed + np.clip(self.amounts[:3], -limits, limits) - self.warp
@@ -304,6 +314,17 @@ class _PixelFit:
         ordinary = trials[cost.argmin()]
         self.rejected = squares > _OUTLIER**2 * ordinary
         self.variance = np.where(self.rejected, 4 * squares, ordinary)
+
+    def adopt(self, star: np.ndarray, warp: np.ndarray) -> None:
+        """Take the features, and the stretch and blur beyond those assumed, from a better fit."""
+        self.star, self.warp[1:] = star, self.assumed[1:] + warp
+        self.vectors = self.basis.blurred(self.warp[2])
+        self.design = self._design(self.velocity)
+
+    def fault_prior(self, shown: np.ndarray, shown_variance: np.ndarray) -> np.ndarray:
+        """Each fault's prior variance, which widens once the data show that fault."""
+        beyond = np.maximum(shown**2 - _SHOWN**2 * shown_variance, 0)
+        return np.asarray(self.usual**2 + 4 * np.minimum(beyond, (_WIDEST * self.usual) ** 2))
 
     def features(self, velocity: float) -> tuple[np.ndarray, np.ndarray, float]:
         """By least squares alone: values, covariance, and the log likelihood of what is left."""

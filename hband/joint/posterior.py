@@ -138,17 +138,21 @@ class Posteriors:
         return self._weights(None)
 
     def _weights(self, without: int | None) -> np.ndarray:
-        stated = [i for i, x in enumerate(self.known.T) if i != without and np.isfinite(x).any()]
-        if not stated:
+        if not (log_known := self.log_known(without)).any():
             return self._from_features[0]
-        log_weight = self.log_likelihood + self.calibration.giants.log_prior
+        return _normalised(self.log_likelihood + self.calibration.giants.log_prior + log_known)[0]
+
+    def log_known(self, without: int | None) -> np.ndarray:
+        """The log likelihood of the stated values but one; it broadcasts as `log_likelihood`."""
+        stated = [i for i, x in enumerate(self.known.T) if i != without and np.isfinite(x).any()]
+        total = np.zeros(self.log_likelihood.shape if stated else (1, 1, 1), np.float32)
         for label in stated:
             sd = np.hypot(
                 self.known_error[:, label, None, None], self.calibration.label_error[..., label]
             )
             z = (self.calibration.points[:, label] - self.known[:, label, None, None]) / sd
-            log_weight += np.nan_to_num(-0.5 * z * z - np.log(sd))
-        return _normalised(log_weight)[0]
+            total += np.nan_to_num(-0.5 * z * z - np.log(sd))
+        return total
 
     def binned(self, label: int, weights: np.ndarray) -> Marginal:
         axis = self.calibration.axes[label]

@@ -107,7 +107,7 @@ class Batch:
         try:
             with reading(spectrum.label, "a spectrum"):
                 result = measure_spectrum(spectrum, settings)
-            values = {**_columns(result), **self.more(target, result)}
+            values = {**measured_columns(result), **self.more(target, result)}
         except HbandError as error:
             return failed(position, spectrum.file, error, target.label, spectrum.star)
         return Row(position, values, target.label, settings=settings)
@@ -220,7 +220,7 @@ def as_table(
     return pd.DataFrame(records, columns=list(dict.fromkeys([*columns, *more])))
 
 
-def _columns(result: Measurement) -> dict[str, Any]:
+def measured_columns(result: Measurement) -> dict[str, Any]:
     spectrum, lines = result.spectrum, result.recipe.lines
     return {
         "file": spectrum.file,

@@ -1,8 +1,10 @@
 """The validation tables, in Markdown. A document keeps its own words around them."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
+from itertools import chain
 
 import pandas as pd
 
@@ -10,7 +12,7 @@ from hband import samples
 from hband.errors import HbandError
 from hband.inference.progress import Progress, stage
 from hband.io.files import PathLike
-from hband.validation import scores, trials
+from hband.validation import scores, together, trials
 from hband.validation.held_out import Sample, in_parallel
 from hband.validation.library import read_gravities, read_library
 from hband.validation.published import beside_the_paper
@@ -24,6 +26,9 @@ _TITLES = {
     "instrument": "A new instrument",
     "gravity": "log g against independent values",
     "night": "A simulated night's faults, at S/N 100",
+    "clusters-spectra": "Whole spectra: clusters held out, at S/N 50",
+    "clusters": "EWs: clusters held out, at S/N 50",
+    "exposures": "Sixteen exposures at S/N 25, against their co-added spectrum",
     "benchmarks-spectra": "Whole spectra: benchmark stars, held out",
     "benchmarks": "EWs: benchmark stars, held out",
     "flags-spectra": "Whole spectra: flags",
@@ -46,7 +51,8 @@ def tables(catalog: pd.DataFrame | None, spectra: PathLike | None, progress: Pro
     else:
         sample = Sample.shipped() if catalog is None else Sample.of_catalog(catalog)
         tasks = [partial(trials.of_fold, split) for split in sample.splits()]
-        frames = _of_folds(pd.concat(in_parallel(tasks, folds)), sample)
+        tried, frames = _sorted_out(in_parallel(tasks, folds))
+        frames |= _of_folds(tried, sample)
     catalog = samples.sample_catalog() if catalog is None else catalog
     return frames | {f"paper-{x}": beside_the_paper(catalog, x) for x in ("teff", "feh")}
 
@@ -55,12 +61,32 @@ def _of_library(sample: Sample, gravities: pd.DataFrame, progress: Progress) -> 
     tasks = [partial(trials.of_fold, split) for split in sample.splits()]
     tasks.append(partial(trials.as_observed, sample.without("IRTF")))
     *folds, unseen = in_parallel(tasks, progress)
-    tried = pd.concat(folds)
-    return _of_folds(tried, sample) | {
-        "instrument": scores.new_instrument(unseen, tried),
-        "gravity": scores.gravities(tried, gravities),
-        "night": scores.night_faults(tried[tried["input"] == "spectrum"]),
-    }
+    tried, frames = _sorted_out(folds)
+    return (
+        frames
+        | _of_folds(tried, sample)
+        | {
+            "instrument": scores.new_instrument(pd.concat(unseen), tried),
+            "gravity": scores.gravities(tried, gravities),
+            "night": scores.night_faults(tried[tried["input"] == "spectrum"]),
+        }
+    )
+
+
+def _sorted_out(folds: list[list[pd.DataFrame]]) -> tuple[pd.DataFrame, Tables]:
+    """The trials of single stars, and the tables of the others."""
+    cases = defaultdict(list)
+    for frame in chain(*folds):
+        cases[frame["case"].iloc[0]].append(frame)
+    frames = {}
+    if own := cases.pop(together.CLUSTERS, None):
+        for given, clusters in pd.concat(own, ignore_index=True).groupby("input"):
+            frames["clusters" + "-spectra" * (given == "spectrum")] = together.cluster_table(
+                clusters
+            )
+    if own := cases.pop(together.EXPOSURES, None):
+        frames["exposures"] = together.exposure_table(pd.concat(own, ignore_index=True))
+    return pd.concat(chain(*cases.values())), frames
 
 
 def _of_folds(tried: pd.DataFrame, sample: Sample) -> Tables:

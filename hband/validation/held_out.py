@@ -97,8 +97,8 @@ class Sample:
 
 
 def in_parallel(
-    tasks: Sequence[Callable[[], pd.DataFrame]], progress: Progress
-) -> list[pd.DataFrame]:
+    tasks: Sequence[Callable[[], list[pd.DataFrame]]], progress: Progress
+) -> list[list[pd.DataFrame]]:
     workers = min(cpu_count(), len(tasks), _MOST_WORKERS)
     pool = ProcessPoolExecutor(workers, env=_WORKER_ENVIRONMENT)
     try:

@@ -22,6 +22,7 @@ from hband.joint.lookup import answers, look_up
 from hband.relations import paper
 from hband.spectra.spectrum import Spectrum
 from hband.spectra.widths import white_noise_covariance
+from hband.validation import together
 from hband.validation.held_out import Split
 from hband.validation.night import Night, spoiled
 
@@ -49,15 +50,17 @@ FAULTS = {
 _BLOCK = 256  # stars
 
 
-def of_fold(split: Split) -> pd.DataFrame:
+def of_fold(split: Split) -> list[pd.DataFrame]:
+    """A frame for each case. Those of `together` have columns of their own."""
     fit = split.fit()
-    return pd.concat((_of_spectra if fit.basis else _of_catalog)(fit, split))
+    frames = (_of_spectra if fit.basis else _of_catalog)(fit, split)
+    return [frame for frame in frames if len(frame)]
 
 
-def as_observed(split: Split) -> pd.DataFrame:
+def as_observed(split: Split) -> list[pd.DataFrame]:
     """Only the held-out giants' library spectra, whole and by their EWs."""
     fit, stars = split.fit(), split.held_giants
-    return pd.concat(_both_ways(fit, stars, _measured(fit, stars, None), AS_OBSERVED))
+    return list(_both_ways(fit, stars, _measured(fit, stars, None), AS_OBSERVED))
 
 
 def _of_spectra(fit: JointFit, split: Split) -> Iterator[pd.DataFrame]:
@@ -73,6 +76,12 @@ def _of_spectra(fit: JointFit, split: Split) -> Iterator[pd.DataFrame]:
                 yield from _both_ways(fit, stars, table, case)
             else:
                 yield tried(fit, stars, table, case, "spectrum")
+            if case == FAINT:
+                yield together.of_clusters(fit, split.held_giants, table, "spectrum")
+                yield together.of_clusters(
+                    fit, split.held_giants, table.drop(columns=SPECTRUM), "ews"
+                )
+    yield from together.of_exposures(fit, cool)
 
 
 def _of_catalog(fit: JointFit, split: Split) -> Iterator[pd.DataFrame]:
@@ -92,6 +101,8 @@ def _of_catalog(fit: JointFit, split: Split) -> Iterator[pd.DataFrame]:
         snr = NOISY[case].snr
         noisy = with_noise(table, fit, snr, _random(snr, stars.index[0]))
         yield tried(fit, stars, noisy, case, "ews")
+        if case == FAINT and stars is giants:
+            yield together.of_clusters(fit, giants, noisy, "ews")
 
 
 def _cool(giants: pd.DataFrame) -> pd.DataFrame:

@@ -13,11 +13,12 @@ from hband.catalog.stars import SPECTRUM
 from hband.dashboard import state
 from hband.dashboard.jobs import background
 from hband.dashboard.text import HELP, escaped
-from hband.dashboard.views.star import SHIPPED
+from hband.dashboard.views.star import COMBINE, SHIPPED, VIEWS
 from hband.dashboard.widgets import download_table, show, table
 from hband.errors import HbandError
 from hband.inference.progress import Progress
 from hband.joint.fit import JointFit
+from hband.joint.hints import further_steps
 from hband.joint.star import Posterior
 from hband.present import joint
 from hband.present.figures import lookup
@@ -137,6 +138,8 @@ def many_stars(stars: pd.DataFrame, fit: AnyFit, options: dict[str, Any]) -> pd.
         return stars
     flagged = (results["flags"] != "").sum()
     st.markdown(f"**{len(results):,} stars, {flagged:,} flagged.** Tick a row to see it in detail.")
+    for hint in further_steps(stars, f"**{COMBINE}**", f"**{VIEWS[1]}**"):
+        st.info(hint, icon=":material/lightbulb:")
     event = table(
         joint.listed_results(results),
         on_select="rerun",

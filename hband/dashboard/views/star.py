@@ -1,6 +1,7 @@
 """The Look up page's inputs."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,17 +9,18 @@ import pandas as pd
 import streamlit as st
 
 from hband import samples
-from hband.api import AnyFit, WholeSpectra, default_calibration, read_input
+from hband.api import AnyFit, WholeSpectra, default_calibration, guide_for, read_input
 from hband.catalog.inputs import Inputs
 from hband.catalog.select import LABELS
-from hband.catalog.stars import SPECTRUM, parse_value, roles_to_look_up
+from hband.catalog.stars import EXPOSURE, SPECTRUM, parse_value, roles_to_look_up
 from hband.dashboard import state
 from hband.dashboard.jobs import background
 from hband.dashboard.questions import answers_so_far, ask_next, cause, show_accounts
 from hband.dashboard.text import HELP, escaped
 from hband.dashboard.views.fit_controls import open_uploaded
-from hband.dashboard.widgets import IN_URL, KEEP, remembered, show, upload
+from hband.dashboard.widgets import IN_URL, KEEP, remembered, show, tabs, upload
 from hband.io.answers import Answers
+from hband.joint.combine import combined, repeats
 from hband.joint.fit import JointFit
 from hband.present.figures import lookup
 from hband.present.rounding import parameter
@@ -26,6 +28,9 @@ from hband.relations.fit import Fit
 
 SHIPPED = "The shipped joint calibration"
 MODES = ("Sample star", "Type EWs", "Upload")
+VIEWS = ("Star by star", "As a cluster")
+COMBINE = "Combine exposures"
+_QUICK_EXPOSURES, _QUICK_ROWS = 50, 200
 
 
 def fit_control() -> AnyFit:
@@ -68,6 +73,24 @@ def ews_only_control(stars: Any) -> bool:
         return False
     hint = "By default a spectrum is used whole, which is more precise and corrects for the sky."
     return st.toggle("Use only the EWs", key="ews_only", help=hint, **KEEP)
+
+
+def view_control(stars: pd.DataFrame) -> str:
+    return tabs(VIEWS, "lookup_view") if len(stars) > 1 else VIEWS[0]
+
+
+def with_exposures_combined(stars: pd.DataFrame, fit: AnyFit) -> pd.DataFrame | None:
+    """Offered only where a star has several rows. None while the work goes on."""
+    hint = "Rows that name one star are its exposures, and give one answer."
+    if not repeats(stars) or not st.toggle(COMBINE, key="combine", help=hint, **KEEP):
+        return stars
+    key = st.session_state["lookup_read"] = (st.session_state["lookup_read"], COMBINE)
+    task = partial(combined, stars, fit, guide_for(fit))
+    heavy = len(stars) > (_QUICK_EXPOSURES if EXPOSURE in stars else _QUICK_ROWS)
+    result: pd.DataFrame | None = background.computed(
+        "lookup_combined", key, task, "Combining", heavy=heavy
+    )
+    return result
 
 
 def sample_star(fit: AnyFit) -> pd.DataFrame:
@@ -131,7 +154,7 @@ def uploaded_stars(fit: AnyFit) -> pd.DataFrame | None:
         fit.problem.recipe,
         answers_so_far("lookup", {}),
         explain=cause,
-        more=WholeSpectra(fit),
+        more=WholeSpectra(fit, exposures=True),
         needed=roles_to_look_up(fit.settings.lines, by_metallicity),
     )
     handed = st.session_state.get("lookup_handed")

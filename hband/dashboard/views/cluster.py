@@ -1,0 +1,111 @@
+"""The Look up page's answer for stars that belong together."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from hband.api import AnyFit, guide_for
+from hband.catalog.stars import SPECTRUM, with_known
+from hband.dashboard.jobs import background
+from hband.dashboard.text import escaped
+from hband.dashboard.widgets import download_table, show, table
+from hband.errors import HbandError
+from hband.inference.progress import Progress
+from hband.joint.combine import repeats
+from hband.joint.fit import JointFit
+from hband.joint.groups import Groups, groups_of
+from hband.present import joint
+from hband.present.figures import cluster as plots
+from hband.present.rounding import best_value, parameter_interval
+
+_ONE_GROUP = "All stars are one group"
+_QUICK_ROWS = 600
+
+
+def groups(stars: pd.DataFrame, fit: AnyFit, options: dict[str, Any], key: object) -> None:
+    """`options` are those of `estimate`; `key` changes whenever `stars` do."""
+    if not isinstance(fit, JointFit):
+        st.info("A cluster needs a joint fit: choose one under **Fit**.")
+        return
+    if "feh" in options:
+        st.info("A cluster's \\[Fe/H\\] is what is sought here: clear it under **Known values**.")
+        return
+    columns = [x for x in stars if x != "star" and _could_name_groups(stars[x])]
+    choices = [_ONE_GROUP, *columns]
+    with st.container(horizontal=True):
+        by = st.selectbox(
+            "Group by", choices, choices.index("cluster") if "cluster" in columns else 0, width=240
+        )
+        picker = st.container(width=240)
+    try:
+        found: Groups | None = background.computed(
+            "lookup_groups",
+            (key, fit, str(options), by),
+            partial(_groups, stars, fit, options, None if by == _ONE_GROUP else by),
+            "Looking up",
+            heavy=len(stars) > _QUICK_ROWS or (SPECTRUM in stars and repeats(stars) > 0),
+        )
+    except HbandError as error:
+        st.error(escaped(error), icon=":material/error:")
+        return
+    if found is None:
+        return
+    summary = found.summary.set_index("group")
+    name = picker.selectbox("Group", summary.index) if len(summary) > 1 else summary.index[0]
+    row = summary.loc[name]
+    if row["n"]:
+        group, members = found.group(name)
+        _numbers(row, int((members["p_member"] > 0.5).sum()))
+    if row["flags"]:
+        st.warning(escaped(f"Doubtful: {row['flags']}."), icon=":material/flag:")
+    if row["n"]:
+        show(plots.posteriors(group, members), "cluster")
+        listed = joint.listed_results(members)
+        listed.insert(1, "p_member", members["p_member"])
+        table(listed.sort_values("p_member"), height=250)
+    download_table(found.members, "members")
+    st.markdown("**Groups**")
+    table(found.summary)
+    download_table(found.summary, "groups")
+
+
+def _could_name_groups(column: pd.Series) -> bool:
+    if column.dtype == object or str(column.name).startswith("ew_") or column.name == "notes":
+        return False
+    values = column.dropna()
+    whole = column.dtype.kind != "f" or bool((values % 1 == 0).all())
+    return whole and 0 < values[values != ""].nunique() < len(column)
+
+
+def _groups(
+    stars: pd.DataFrame, fit: JointFit, options: dict[str, Any], by: str | None, progress: Progress
+) -> Groups:
+    stars = with_known(stars, teff=options.get("teff"))
+    if options["ews_only"]:
+        stars = stars.drop(columns=SPECTRUM)
+    return groups_of(stars, fit, guide_for(fit), by, progress)
+
+
+def _numbers(row: Any, members: int) -> None:
+    span = parameter_interval("feh", row["feh_lo"], row["feh_hi"])
+    cards = [
+        (
+            "[Fe/H]",
+            best_value("feh", row, unit=False),
+            f"95% HDI:  \n{span}"
+            if np.isfinite(row["feh_lo"])
+            else "Upper limit:  \nno lower bound",
+        ),
+        ("Random error", f"{row['feh_err_random']:.2f}", "dex; more stars  \nreduce it"),
+        ("Shared error", f"{row['feh_err_shared']:.2f}", "dex; more stars  \ndo not reduce it"),
+        ("Spread", f"{row['feh_spread']:.2f}", "dex; intrinsic,  \namong members"),
+        ("Members", f"{members:,}", f"of {row['n']:,} stars,  \nmore likely than not"),
+    ]
+    with st.container(horizontal=True):
+        for title, value, caption in cards:
+            with st.container(border=True, gap="xxsmall", width=156):
+                st.metric(title, value)
+                st.caption(caption)
