@@ -57,7 +57,9 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in titles]
 
 
-@pytest.mark.parametrize("name", ["app", "measure", "fit", "estimate", "cluster", "report", "validate"])
+@pytest.mark.parametrize(
+    "name", ["app", "measure", "fit", "estimate", "cluster", "report", "validate"]
+)
 def test_the_reference_names_every_option(name, capsys):
     with pytest.raises(SystemExit):
         cli.main([name, "--help"])

@@ -111,12 +111,17 @@ def test_an_ew_past_a_turning_point_is_flagged(peak, sign, order, two_lines):
     assert list(flags.str.contains("turning point")) == [False, False, True]
 
 
-def test_impossible_results_are_flagged_though_the_ews_are_in_range(co162):
-    assert "impossible Teff" in hband.estimate({"CO162": (3, 10)}, co162)["flags"][0]
+def test_an_answer_that_is_only_the_calibrators_mean_is_flagged(co162):
+    flags = hband.estimate(pd.DataFrame({"CO162": 3, "CO162_err": [0.5, 10]}), co162)["flags"]
+    assert list(flags) == ["", "CO162 is too uncertain to say much"]
+
+
+def test_impossible_results_are_flagged_though_the_ews_are_in_range():
     random = np.random.default_rng(2)
     x, apart = random.uniform(1, 5, 60), random.normal(0, 0.1, 60)
     teff = 4200 + 1500 * apart + random.normal(0, 20, 60)
     fit = quick_fit(catalog(teff=teff, CO162=x, CO156=x + apart), "teff", ("CO156", "CO162"))
+    assert "impossible Teff" in hband.estimate({"CO156": 3, "CO162": (3, 10)}, fit)["flags"][0]
     stars = pd.DataFrame({"CO156": [3, 4, 2], "CO162": [3, 3, 4]})
     assert list(hband.estimate(stars, fit)["flags"]) == [
         "",

@@ -49,6 +49,11 @@ def apply_relation(fit: Fit, rows: Rows, block: slice, check: Check) -> Block:
         (x, f"{line} outside the calibrated range")
         for line, x in zip(rows.lines, outside.T, strict=True)
     ]
+    vague = stars.covariance.diagonal(0, 1, 2) > fit.calibrators.ews.var(axis=0)
+    flags += [
+        (usable & x, f"{line} is too uncertain to say much")
+        for line, x in zip(rows.lines, vague.T, strict=True)
+    ]
     turned = usable & validity.past_turning_point(fit, ews)
     flags.append((turned, f"{' and '.join(rows.lines)} past the relation's turning point"))
     result = replace(Block.blank(len(ews)), flags=flags, notes=notes)
