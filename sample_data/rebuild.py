@@ -22,6 +22,7 @@ from hband.inference.progress import silent
 from hband.joint.settings import Joint, joint_problem
 from hband.joint.solve import solve_joint
 from hband.relations import paper
+from hband.relations.compare import at_best_orders
 from hband.relations.settings import Relation, relation_problem
 from hband.spectra import sky, velocity
 from hband.spectra.measurement import MeasureSettings, measure_spectrum
@@ -136,7 +137,8 @@ def ready_made_relations(catalog: pd.DataFrame) -> list[Relation]:
     chosen = [paper.single_line("teff", "CO162"), paper.single_line("feh", "Fe166")]
     orders = [replace(relation, order=order) for relation in chosen for order in (1, 2, 3)]
     groups = [paper.by_metallicity(line) for line in paper.LINES["teff"]]
-    return list(dict.fromkeys([*singles, *orders, *groups]))
+    best = at_best_orders(catalog, [x for x in singles if x.target == "feh"])
+    return list(dict.fromkeys([*singles, *best, *orders, *groups]))
 
 
 def ready_made_problems(catalog: pd.DataFrame) -> list[Problem[Relation]]:

@@ -30,6 +30,8 @@ _COLUMNS = LABELS | {
     **{name: name.capitalize() for name in ("flags", "notes", "residual")},
     **{"label_quality": "Label quality", "label_source": "Label source", "rv": "Velocity"},
     **{"p_giant": "P(giant)", "feh_limit": "[Fe/H] limit"},
+    **{"p_member": "P(member)", "group": "Group", "n": "Stars", "feh_spread": "Spread"},
+    **{"feh_err_random": "Random error", "feh_err_shared": "Shared error"},
     **{"known_teff": "Known Teff", "known_feh": "Known [Fe/H]"},
     **{"ew_snr": "S/N", "ew_flags": "Flags on the EWs", "ew_recipe": "Measured with"},
 }
