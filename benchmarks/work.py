@@ -39,6 +39,8 @@ def rate(job: Callable[[], Any], repeats: int = 5) -> float:
 def against_peers(peer_python: str, folder: Path) -> pd.DataFrame:
     peer = [peer_python, Path(__file__).with_name("peers.py")]
     stars, new = data.catalog(177, complete=True), data.catalog(10_000, 1, complete=True)
+    # The peers take the EWs as exact and the stars as independent.
+    stars = stars.drop(columns=["cluster", *(f"{line}_err" for line in BANDS)])
     path, new_path = data.saved(stars, folder / "177.csv"), data.saved(new, folder / "new.csv")
     sixteen, rows = [line for line in BANDS if line != "Fe166"], []
 
