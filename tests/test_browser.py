@@ -152,7 +152,7 @@ def test_compare(user, tmp_path):
 
 
 def test_metallicity(user):
-    user.open("metallicity").sees("solar stars are credibly warmer").plots(2)
+    user.open("metallicity").sees("compared where both have stars").plots(2)
     user.type("Group edges in [Fe/H]", "-0.1").sees("above -0.1 stars")
     for view in ("Posteriors", "Residuals", "Diagnostics"):
         user.click(view).plots(1)

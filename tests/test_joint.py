@@ -202,6 +202,18 @@ def test_no_known_value_puts_a_mean_outside_its_interval(teff, teff_err, feh, fe
         assert row[f"{name}_lo"] <= row[name] <= row[f"{name}_hi"]
 
 
+def test_a_loose_value_far_beyond_the_grid_moves_the_answer_little():
+    free, pulled = (hband.estimate(arcturus(), teff=x).iloc[0] for x in (None, (7800, 2000)))
+    assert 0 < pulled["teff"] - free["teff"] < 50 and abs(pulled["teff_lo"] - free["teff_lo"]) < 50
+
+
+def test_stated_values_of_any_size_give_intervals_that_hold_their_means():
+    random = np.random.default_rng(0)
+    known = {"known_feh": random.uniform(-6, 2, 600), "known_feh_err": random.uniform(0, 1, 600)}
+    results = hband.estimate(pd.concat([arcturus()] * 600, ignore_index=True).assign(**known))
+    assert results["feh"].between(results["feh_lo"], results["feh_hi"]).all()
+
+
 def test_a_catalogs_own_labels_are_not_an_input():
     relabelled = arcturus(teff=3000.0, feh=-2.0, source="APOGEE", logg=0.0)
     pd.testing.assert_frame_equal(

@@ -61,15 +61,17 @@ class Marginal:
         """(stars, shares)."""
         rows = 2 * np.arange(len(self.density))[:, None]
         # With each star's number added, all cumulative sums join into one rising curve.
-        rising = (self.density.cumsum(axis=1, dtype=float) + rows).ravel()
-        edges = self.values + (self.values[:, 1:2] - self.values[:, :1]) / 2
+        rising = np.hstack([rows, self.density.cumsum(axis=1, dtype=float) + rows]).ravel()
+        half = (self.values[:, 1:2] - self.values[:, :1]) / 2
+        edges = np.hstack([self.values[:, :1] - half, self.values + half])
         return np.asarray(np.interp(rows + shares, rising, edges.ravel()))
 
     def hdi(self, probability: float = HDI_PROBABILITY) -> np.ndarray:
-        """(2, stars): the shortest interval. ArviZ's needs draws, and a loop over the stars."""
+        """(2, stars): the shortest interval that holds the mean. ArviZ's would need draws."""
         below = np.linspace(0.0005, 1 - probability - 0.0005, 25)
         lo, hi = self.quantiles(below), self.quantiles(below + probability)
-        best = np.argmin(hi - lo, axis=1)[:, None]
+        holds = (lo <= self.mean[:, None]) & (self.mean[:, None] <= hi)
+        best = np.argmin(np.where(holds, hi - lo, np.inf), axis=1)[:, None]
         return np.array([np.take_along_axis(end, best, 1)[:, 0] for end in (lo, hi)])
 
 
@@ -235,8 +237,10 @@ def _with_known(marginal: Marginal, known: np.ndarray, error: np.ndarray) -> Mar
         marginal.density.astype(float),
     )
     sd = np.maximum(error[rows, None], 1e-6 * np.ptp(bins))
-    steps = np.minimum(6 * sd, np.ptp(bins)) * np.linspace(-1, 1, bins.size)
-    values[rows] = known[rows, None] + steps
+    # Beyond 9 sd no density can make up for the likelihood. The usual values resolve a loose one.
+    around = known[rows, None] + 9 * sd * np.linspace(-1, 1, bins.size)
+    values[rows] = np.where(18 * sd > np.ptp(bins), bins, around)
+    steps = values[rows] - known[rows, None]
     place = np.clip((values[rows] - bins[0]) / (bins[1] - bins[0]), 0, bins.size - 1.001)
     below, above = (
         np.take_along_axis(np.log(density[rows]), place.astype(int) + i, 1) for i in (0, 1)
