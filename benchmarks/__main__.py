@@ -1,4 +1,4 @@
-"""`python -m benchmarks PEER_PYTHON [work] [pages] [scale] [class]` prints Markdown tables."""
+"""`python -m benchmarks PEER_PYTHON [calls] [work] [pages] [scale] [class]` prints tables."""
 
 import os
 import platform
@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import classroom, pages, scale, work
+from benchmarks import calls, classroom, pages, scale, work
 from hband.validation.document import markdown
 
 peer_python, *chosen = sys.argv[1:]
@@ -14,6 +14,7 @@ print(f"Python {platform.python_version()}, {os.cpu_count()} cores, {platform.ma
 with tempfile.TemporaryDirectory() as scratch:
     folder = Path(scratch)
     parts = {
+        "calls": lambda: [calls.on_the_sample()],
         "work": lambda: [work.against_peers(peer_python, folder)],
         "pages": lambda: [pages.against_one_plot(), pages.every_page(folder)],
         "scale": lambda: [scale.every_command(folder), scale.growth(folder)],
