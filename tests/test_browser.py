@@ -151,6 +151,11 @@ def test_compare(user, tmp_path):
         assert "report/report.html" in archive.namelist()
 
 
+def test_a_plot_can_be_saved(user, tmp_path):
+    user.open("catalog").plots(1).page.locator(".js-plotly-plot").hover()
+    assert user.download("Download plot", tmp_path / "plot").read_bytes().startswith(b"\x89PNG")
+
+
 def test_metallicity(user):
     user.open("metallicity").sees("compared where both have stars").plots(2)
     user.type("Group edges in [Fe/H]", "-0.1").sees("above -0.1 stars")

@@ -37,7 +37,10 @@ def show(plot: Plot, key: str, **options: Any) -> Any:
         "filename": key,
         "scale": 2,
     }
-    config = {"displaylogo": False, "toImageButtonOptions": image, "showSendToCloud": False}
+    # With `disableDataExport`, Streamlit leaves the camera only in a toolbar of our own.
+    picking = ["select2d", "lasso2d"] * ("on_select" in options)
+    buttons = [["toImage", *picking, "zoom2d", "pan2d", "resetScale2d"]]
+    config = {"displaylogo": False, "toImageButtonOptions": image, "modeBarButtons": buttons}
     event = st.plotly_chart(plot.figure, key=key, config=config, alt=plot.caption, **options)
     st.caption(escaped(plot.caption))
     return event
