@@ -77,38 +77,77 @@ def download_table(
 
 
 def upload(label: str, key: str, *, many: bool = False, **options: Any) -> list[File]:
-    """Uploaded files, which stay until they are replaced or cleared, whatever page is open."""
+    """Uploaded files, which stay whatever page is open. With `many`, later ones join them."""
     state = st.session_state
+    # The uploader forgets its files on a change of page. These are the ones that it still lists.
+    listed: dict[str, File] = state.setdefault(f"listed_{key}", {})
+
+    def in_uploader() -> dict[str, Any]:
+        chosen = state.get(f"uploader_{key}") or []
+        return {each.file_id: each for each in (chosen if isinstance(chosen, list) else [chosen])}
+
+    def earlier() -> list[File]:
+        return [file for file in uploaded(key) if file not in listed.values()]
+
+    def hold(files: list[File]) -> None:
+        state[f"files_{key}"], state[f"answers_{key}"] = files, {}
 
     def keep() -> None:
-        chosen = state[f"uploader_{key}_{state.get(f'cleared_{key}', 0)}"]
-        chosen = chosen if many else [chosen] if chosen else []
-        state[f"files_{key}"] = [File.holding(each.name, each.getvalue()) for each in chosen]
-        state[f"answers_{key}"] = {}
+        kept = earlier() if many else []
+        chosen = {
+            name: listed.get(name) or File.holding(each.name, each.getvalue())
+            for name, each in in_uploader().items()
+        }
+        listed.clear()
+        listed.update(chosen)
+        # A file that is dropped again is not a second exposure.
+        again = [
+            x for x in kept for y in chosen.values() if x.name == y.name and x.fetch() == y.fetch()
+        ]
+        hold([*(file for file in kept if file not in again), *chosen.values()])
 
-    def clear() -> None:
-        state[f"files_{key}"] = []
-        state[f"cleared_{key}"] = state.get(f"cleared_{key}", 0) + 1
+    def remove(files: list[File]) -> None:
+        hold([file for file in uploaded(key) if file not in files])
 
-    present = st.file_uploader(
+    def remove_one() -> None:
+        if (index := state[f"remove_{key}"]) is not None:
+            remove([held[index]])
+        state[f"remove_{key}"] = None
+
+    st.file_uploader(
         label,
         accept_multiple_files=many,
-        key=f"uploader_{key}_{state.get(f'cleared_{key}', 0)}",
+        key=f"uploader_{key}",
         on_change=keep,
         max_upload_size=limits.UPLOAD_MB,
         **options,
     )
-    files = uploaded(key)
-    if files and not present:
-        names = files[0].name if len(files) == 1 else f"{len(files)} files"
-        st.button(
-            f"Remove {escaped(names)}",
-            key=f"clear_{key}",
-            on_click=clear,
-            icon=":material/close:",
-            type="tertiary",
-        )
-    return files
+    for name in listed.keys() - in_uploader().keys():
+        del listed[name]
+    if held := earlier():
+        names = held[0].name if len(held) == 1 else f"{len(held)} {'earlier ' * bool(listed)}files"
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.button(
+                f"Remove {escaped(names)}",
+                key=f"clear_{key}",
+                on_click=remove,
+                args=(held,),
+                icon=":material/close:",
+                type="tertiary",
+            )
+            if len(held) > 1:
+                st.selectbox(
+                    "Remove one file",
+                    range(len(held)),
+                    None,
+                    lambda index: held[index].name,
+                    key=f"remove_{key}",
+                    on_change=remove_one,
+                    placeholder="Remove one file",
+                    label_visibility="collapsed",
+                    width=240,
+                )
+    return uploaded(key)
 
 
 def uploaded(key: str) -> list[File]:

@@ -93,15 +93,22 @@ def fit_job(problem: Problem[Any], *, start: bool, again: bool = False) -> Job |
 
 
 def follow(
-    slot: str, jobs: Sequence[Job | None], what: str, *, wait: float = 0.7, cancel: bool = True
+    slot: str,
+    jobs: Sequence[Job | None],
+    what: str,
+    *,
+    wait: float = 0.7,
+    cancel: bool = True,
+    spare: Sequence[Job] = (),
 ) -> list[Any]:
     """The results so far, with progress and Cancel while any are missing.
 
-    Quick jobs that this `slot` asked for before and no longer wants are dropped from the queue.
+    Jobs that this `slot` asked for before and no longer wants are dropped from the queue,
+    except those to `spare`.
     """
     asked = [job for job in jobs if job]
     for stale in st.session_state.get(f"following_{slot}", []):
-        if stale not in asked and not stale.started:
+        if stale not in asked and stale not in spare and not stale.started:
             stale.cancel()
             st.session_state["jobs"] = {
                 key: job for key, job in _jobs().items() if job is not stale

@@ -48,7 +48,7 @@ def catalog_upload() -> Reading | None:
             "reading", (inputs, answers), lambda: interpret(raw, answers, recipe, lines)
         )
         bands = {"bands": uploaded("bands")[0].name} if recipe else {}
-        state.work_with(files[0].name, reading.catalog, answers | bands)
+        state.work_with(files[0], reading.catalog, answers | bands)
         st.success(escaped(reading.account))
     except Question as question:
         ask(question, "catalog")

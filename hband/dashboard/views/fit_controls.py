@@ -9,6 +9,7 @@ import streamlit as st
 from hband.api import AnyFit, default_calibration, load_fit
 from hband.dashboard import state
 from hband.dashboard.jobs import background
+from hband.dashboard.jobs.queue import Job
 from hband.dashboard.text import escaped
 from hband.dashboard.widgets import KEEP, download, remembered, upload
 from hband.errors import HbandError
@@ -119,15 +120,29 @@ def open_control(slot: str) -> None:
     open_uploaded(f"fit_{slot}", files, opened)
 
 
+def _follow_others(current: Job | None) -> list[Job]:
+    """Fits that were run by hand go on, with progress and Cancel, when the controls move on."""
+    others = []
+    awaited = state.awaited()
+    for key, each in list(awaited.items()):
+        if each.job is not current and not each.automatic:
+            background.follow(f"run_{key}", [each.job], escaped(each.title), wait=0)
+            others.append(each.job)
+        if each.job.error:
+            del awaited[key]
+    return others
+
+
 def current_fit(slot: str, settings: Relation | Joint, run: bool) -> tuple[Any, bool]:
     """The fit to show, and whether it is of the working catalog as the controls stand."""
     work, session = state.working(), st.session_state
-    controls = (work.number, asdict(settings))
+    controls = (work, asdict(settings))
     opened = session.get(f"opened_{slot}")
     if opened and opened.setdefault("controls", controls) == controls and not run:
         words = f"This fit was {opened['origin']}, with its own stars and settings."
         st.info(escaped(f"{words} Change a control or run a fit to return to yours."))
         session[f"shown_{slot}"] = opened["fit"]
+        _follow_others(None)
         return opened["fit"], False
     session.pop(f"opened_{slot}", None)
     try:
@@ -136,9 +151,15 @@ def current_fit(slot: str, settings: Relation | Joint, run: bool) -> tuple[Any, 
     except HbandError as error:
         st.error(escaped(error))
         problem = job = None
-    if done := background.follow(slot, [job], "Fitting"):
+    if problem and job:
+        known = state.awaited().get(problem.key)
+        if run or not known or known.job is not job:
+            title = f"Fitting {problem.settings}"
+            state.awaited()[problem.key] = state.Awaited(job, title, f"from {work.title}", not run)
+    done = background.follow(slot, [job], "Fitting", spare=_follow_others(job))
+    if done:
         session[f"shown_{slot}"] = done[0]
-        state.remember(done[0], f"from {work.title}")
+        state.remember(done[0], f"from {work.title}", automatic=not run)
         return done[0], True
     if earlier := session.get(f"shown_{slot}"):
         hint = " Press Run fit." if problem and not job else ""
