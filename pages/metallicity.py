@@ -1,8 +1,5 @@
-import re
-
 import streamlit as st
 
-from hband.catalog.stars import parse_value
 from hband.dashboard import frame
 from hband.dashboard.jobs import background
 from hband.dashboard.text import escaped
@@ -14,7 +11,7 @@ from hband.present.figures import groups as plots
 from hband.present.figures import posterior, relation
 from hband.present.groups import difference_text, group_table
 from hband.relations import groups, paper
-from hband.relations.settings import PAPER_TEFF_LIMIT, Relation
+from hband.relations.settings import Relation
 
 frame.heading(
     "Metallicity",
@@ -22,14 +19,9 @@ frame.heading(
 )
 with st.container(horizontal=True, vertical_alignment="bottom"):
     line = selection.line_control("teff", "group_line")
-    typed = st.text_input("Group edges in [Fe/H]", "-0.3, 0.3", key="edges", width=170, **KEEP)
-    limit = st.number_input(
-        "Teff up to (K)", 2000, 10000, int(PAPER_TEFF_LIMIT), 100, key="limit", width=150, **KEEP
-    )
+    typed, limit = selection.group_controls()
     cuts = selection.star_controls("teff")[1].within(paper.up_to(limit))
-    edges = tuple(
-        parse_value(word, "Group edges")[0] for word in re.split(r"[,;\s]+", typed.strip(" ,;"))
-    )
+    edges = selection.group_edges(typed)
     settings = fit_controls.advanced(Relation("teff", (line,), 1, cuts, edges))
     fit_controls.open_control("groups")
     run = fit_controls.run_button("groups")
@@ -45,7 +37,13 @@ elif fit:
     if view == "Relations":
         names, left, right = fit.settings.group_names, *st.columns(2, gap="medium")
         with left:
-            fit_views.pickable(relation.relation(fit), "groups", fit, is_current)
+            fit_views.pickable(
+                relation.relation(fit),
+                [(fit.ews[:, 0], fit.stars["teff"])],
+                "groups",
+                fit,
+                is_current,
+            )
         with right:
             pairs = {f"{names[a]} minus {names[b]}": (a, b) for a, b in groups.group_pairs(fit)}
             chosen = st.selectbox(
@@ -61,7 +59,11 @@ elif fit:
         show(plots.offsets(fit), "offsets")
         table(describe.parameter_table(fit))
     elif view == "Residuals":
-        fit_views.pickable(plots.group_residuals(fit), "group-residuals", fit, is_current)
+        panels = [
+            (fit.stars["teff"].where(fit.groups == group), fit.residuals)
+            for group in sorted(set(fit.groups))
+        ]
+        fit_views.pickable(plots.group_residuals(fit), panels, "group-residuals", fit, is_current)
         table(group_table(fit))
     elif view == "Diagnostics":
         fit_views.metrics(fit, ("R-hat", "ESS", "Divergences", "CV rms", "BIC"))

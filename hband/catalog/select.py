@@ -20,7 +20,10 @@ LABELS = {"teff": "Teff", "feh": "[Fe/H]", "logg": "log g"}
 
 @dataclass(frozen=True)
 class Cuts:
-    """Ranges include their ends. A star without a value fails a cut on it."""
+    """Ranges include their ends. A star without a value fails a cut on it.
+
+    `exclude` holds stars' names, or `row:N` for the catalog's Nth row alone.
+    """
 
     teff_range: Range | None = None
     feh_range: Range | None = None
@@ -55,7 +58,7 @@ class Cuts:
 
     def check(self, catalog: pd.DataFrame) -> None:
         """Refuse a source or a star that the catalog does not have."""
-        if self.exclude and (strangers := set(self.exclude) - set(catalog["star"])):
+        if self.exclude and (strangers := set(self.exclude) - {*catalog["star"], *_rows(catalog)}):
             raise HbandError(f"The catalog has no star named {min(strangers)} to leave out.")
         if self.sources and (strangers := set(self.sources) - set(column(catalog, "source"))):
             raise HbandError(f"The catalog has no source named {min(strangers)}.")
@@ -69,13 +72,26 @@ class Cuts:
             keep &= column(catalog, "source").isin(self.sources).to_numpy()
         if self.exclude:
             keep &= ~catalog["star"].isin(self.exclude).to_numpy()
+            if rows := set(self.exclude) - set(catalog["star"]):
+                keep &= ~_rows(catalog).isin(rows)
         return keep
 
     def __str__(self) -> str:
         parts = [f"{lo:g} ≤ {LABELS[name]} ≤ {hi:g}" for name, (lo, hi) in self.ranges.items()]
         parts += [" or ".join(self.sources)] if self.sources else []
-        parts += [f"{len(self.exclude)} left out by name"] if self.exclude else []
+        parts += [f"{len(self.exclude)} left out"] if self.exclude else []
         return ", ".join(parts) or "no cuts"
+
+
+def _rows(catalog: pd.DataFrame) -> pd.Index:
+    return "row:" + pd.RangeIndex(1, len(catalog) + 1).astype(str)
+
+
+def exclusions(catalog: pd.DataFrame, rows: np.ndarray) -> list[str]:
+    """What `exclude` needs to leave out just these positions: a name of its own, or `row:N`."""
+    names = catalog["star"].astype("str").fillna("")
+    own = (names.str.strip() != "") & ~names.duplicated(keep=False)
+    return [str(name) for name in np.where(own, names, _rows(catalog))[rows]]
 
 
 def roles_to_fit(

@@ -202,7 +202,7 @@ def report(options: Namespace) -> None:
     from hband.present.report.analysis import Plan
     from hband.present.report.bundle import check_folder, report_files, write_folder
     from hband.relations.overlay import Published
-    from hband.relations.settings import PAPER_EDGES
+    from hband.relations.settings import PAPER_EDGES, PAPER_TEFF_LIMIT
 
     check_folder(options.output, [options.catalog, options.bands])
     ranges = options.teff_range, options.feh_range, options.logg_range
@@ -215,6 +215,9 @@ def report(options: Namespace) -> None:
         options.where_it_holds,
         options.exact_ews,
         options.label_errors,
+        PAPER_TEFF_LIMIT if options.group_teff_limit is None else options.group_teff_limit,
+        options.teff_order,
+        options.feh_order,
     )
     catalog = _catalog(options, options.catalog)
     plan.cuts.check(catalog)

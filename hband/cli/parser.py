@@ -152,6 +152,19 @@ def parser() -> argparse.ArgumentParser:
         action="store_true",
         help="keep to Teff up to 5000 K and, for Teff relations, [Fe/H] from -1",
     )
+    report.add_argument(
+        "--group-teff-limit",
+        type=float,
+        metavar="K",
+        help="of the metallicity groups; default: 4700",
+    )
+    for target, usual in (("teff", "1"), ("feh", "best")):
+        report.add_argument(
+            f"--{target}-order",
+            choices=("best", "1", "2", "3"),
+            default=usual,
+            help=f"default: {usual}",
+        )
     _fit_options(report)
 
     validate = command("validate", "Held-out accuracy, and the paper's figures beside a catalog's.")

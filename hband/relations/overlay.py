@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hband.errors import HbandError
+from hband.io.number_lists import parse_numbers
 from hband.relations.settings import Relation
 
 
@@ -19,11 +20,7 @@ class Published:
 
     @classmethod
     def typed(cls, target: str, lines: tuple[str, ...], text: str) -> "Published":
-        words = re.split(r"[,;]\s*|\s+", text.replace("−", "-").strip(" ,;"))
-        try:
-            coefficients = tuple(map(float, words))
-        except ValueError:
-            coefficients = ()
+        coefficients = parse_numbers(text, "Coefficients")
         counts = (2, 3, 4) if len(lines) == 1 else (3, 6)
         if len(coefficients) not in counts or not np.all(np.abs(coefficients) < 1e12):
             listed = " or ".join(map(str, counts))
@@ -35,7 +32,9 @@ class Published:
         """From `teff:CO162=5200,-220`."""
         if not (match := re.fullmatch(r"(teff|feh):(\w+)=(.*)", text)):
             raise HbandError(f"An overlay is written like teff:CO162=5200,-220, not {text}.")
-        return cls.typed(match[1], (match[2],), match[3])
+        # This form is defined with commas between its numbers.
+        numbers = match[3] if ";" in match[3] else match[3].replace(",", ", ")
+        return cls.typed(match[1], (match[2],), numbers)
 
     def __str__(self) -> str:
         return f"{self.target}:{self.lines[0]}={','.join(map(repr, self.coefficients))}"

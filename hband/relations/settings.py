@@ -152,11 +152,20 @@ class Relation:
         return f"{LABELS[self.target]} from {' and '.join(self.lines)}, {form}"
 
 
+def _needed(relation: Relation) -> list[str]:
+    return [relation.target, *relation.lines, *(["feh"] if relation.group_edges else [])]
+
+
+def fitted_rows(catalog: pd.DataFrame, relation: Relation) -> np.ndarray:
+    """Whether each row is within the cuts and has the values that the relation needs."""
+    values = [column(catalog, name).to_numpy(float) for name in _needed(relation)]
+    return np.asarray(relation.cuts.keeps(catalog) & np.isfinite(values).all(axis=0))
+
+
 def relation_problem(catalog: pd.DataFrame, relation: Relation) -> Problem[Relation]:
     """Select the stars, and refuse what cannot be fitted."""
-    needed = [relation.target, *relation.lines, *(["feh"] if relation.group_edges else [])]
-    values = np.column_stack([column(catalog, name).to_numpy(float) for name in needed])
-    keep = relation.cuts.keeps(catalog) & np.isfinite(values).all(axis=1)
+    needed, keep = _needed(relation), fitted_rows(catalog, relation)
+    values = np.column_stack([catalog[name].to_numpy(float) for name in needed])
     fewest = len(relation.powers) + _SPARE_STARS
     if keep.sum() < fewest:
         names = " and ".join(LABELS.get(name, name) for name in needed)

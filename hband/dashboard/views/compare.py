@@ -27,10 +27,10 @@ _BEST = 0
 _ORDERS = {_BEST: "best"} | {order: ORDER_NAMES[order] for order in (1, 2, 3)}
 
 
-def _order(relation: Relation) -> int:
+def _order(relation: Relation, label: str = "Order") -> int:
     # The paper's cubic for [Fe/H] runs wild on few stars, and would bury a good line.
     return st.segmented_control(
-        "Order",
+        label,
         _ORDERS,
         default=1 if relation.order == 1 else _BEST,
         required=True,
@@ -164,10 +164,20 @@ def report(relation: Relation, cuts: Cuts) -> None:
         "HTML file that opens offline, its tables as CSV and LaTeX, the fits, and the settings."
     )
     work = state.working()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        teff_order, feh_order = (
+            _order(paper.single_line(target, "CO162"), f"Order for {LABELS[target]}")
+            for target in ("teff", "feh")
+        )
+        typed, limit = selection.group_controls()
     plan = Plan(
         cuts,
         relation.sampler,
         relation.likelihood,
+        group_edges=selection.group_edges(typed),
+        group_teff_limit=limit,
+        teff_order=teff_order or "best",
+        feh_order=feh_order or "best",
         where_it_holds=selection.where_it_holds(),
         exact_ews=relation.exact_ews,
         label_errors=relation.label_errors,

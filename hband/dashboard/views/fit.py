@@ -1,15 +1,17 @@
 """The views of one fit."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import streamlit as st
 
 from hband.api import AnyFit, estimate
+from hband.catalog.select import exclusions
 from hband.dashboard import state
 from hband.dashboard.text import HELP, escaped
 from hband.dashboard.views.fit_controls import fit_heading
+from hband.dashboard.views.picking import Panel, picked
 from hband.dashboard.widgets import KEEP, remembered, show, table, tabs
 from hband.errors import HbandError
 from hband.joint.fit import JointFit
@@ -19,6 +21,7 @@ from hband.present.figures import groups, lookup, posterior, relation
 from hband.present.figures.theme import Plot
 from hband.relations.fit import Fit
 from hband.relations.overlay import Published
+from hband.relations.settings import LETTERS, fitted_rows
 
 _CHECKS = ("R-hat", "ESS", "Divergences")
 
@@ -30,16 +33,18 @@ def metrics(fit: Fit, names: Iterable[str]) -> None:
             st.metric(name, texts[name] or "unknown", help=HELP.get(name), width="content")
 
 
-def pickable(plot: Plot, key: str, fit: Fit, can_refit: bool) -> None:
+def pickable(plot: Plot, panels: Sequence[Panel], key: str, fit: Fit, can_refit: bool) -> None:
     """Stars that are clicked, boxed or lassoed are listed, and can be left out."""
     event = show(plot, f"{key}-{fit.problem.key[:6]}", on_select="rerun")
-    picked = {np.ravel(p["customdata"])[0] for p in event.selection.points if "customdata" in p}
-    if not picked:
+    taken = picked(event.selection, fit.stars["star"], panels)
+    if not taken.any():
         return
-    stars = fit.listed(fit.stars["star"].isin(picked).to_numpy())
-    table(stars)
+    table(fit.listed(taken))
     if can_refit:
-        names = [name for name in stars["star"].unique() if name not in state.excluded()]
+        catalog = state.working().catalog
+        rows = np.flatnonzero(fitted_rows(catalog, fit.settings))[taken]
+        gone = set(state.excluded())
+        names = [name for name in exclusions(catalog, rows) if name not in gone]
         label = f"Leave out {'this star' if len(names) == 1 else f'these {len(names)}'} and refit"
         st.button(label, f"exclude_{key}", on_click=state.excluded().extend, args=(names,))
 
@@ -62,9 +67,10 @@ def _overlay(fit: Fit) -> None:
     curves = {}
     try:
         if typed:
-            curves["Published"] = Published.typed(settings.target, settings.lines, typed).at(ews)[
-                :, None
-            ]
+            published = Published.typed(settings.target, settings.lines, typed)
+            terms = zip(LETTERS, published.coefficients, strict=False)
+            left.caption("Read as " + ", ".join(f"{name} = {x:.12g}" for name, x in terms) + ".")
+            curves["Published"] = published.at(ews)[:, None]
         if second:
             other = others[second]
             if reason := other.problem.recipe.difference(fit.problem.recipe, settings.lines):
@@ -102,10 +108,11 @@ def relation_views(fit: Fit, is_current: bool) -> None:
     view = tabs(
         [x for x in names if x != "Overlay" or not fit.settings.group_edges], "calibrate_view"
     )
+    target = fit.stars[fit.settings.target]
     if view == "Relation":
         left, right = st.columns([5, 2], gap="medium")
         with left:
-            pickable(relation.relation(fit), "relation", fit, is_current)
+            pickable(relation.relation(fit), [(fit.ews[:, 0], target)], "relation", fit, is_current)
         with right:
             metrics(fit, ("CV rms", "Clipped SEE", "SEE", "Stars kept", "BIC"))
             texts = describe.score_texts(fit)
@@ -119,10 +126,17 @@ def relation_views(fit: Fit, is_current: bool) -> None:
         table(describe.parameter_table(fit))
         st.caption(describe.errors_text(fit))
     elif view == "Residuals":
-        pickable(relation.residuals(fit), "residuals", fit, is_current)
+        panels = [(fit.stars[name], fit.residuals) for name in relation.residual_axes(fit)]
+        pickable(relation.residuals(fit), panels, "residuals", fit, is_current)
         left, right = st.columns(2)
         with left:
-            pickable(relation.predicted_against_catalog(fit), "predicted", fit, is_current)
+            pickable(
+                relation.predicted_against_catalog(fit),
+                [(target, fit.predicted)],
+                "predicted",
+                fit,
+                is_current,
+            )
         with right:
             st.markdown("**Outliers:** the stars beyond 2 SEE. They stay in the fit.")
             table(fit.outliers())

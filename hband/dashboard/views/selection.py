@@ -9,8 +9,10 @@ from hband.catalog.select import LABELS, Cuts
 from hband.dashboard import state
 from hband.dashboard.text import escaped
 from hband.dashboard.widgets import KEEP, remembered
+from hband.io.number_lists import listed, parse_numbers
 from hband.present.figures.theme import TITLES
 from hband.relations import paper
+from hband.relations.settings import PAPER_EDGES, PAPER_TEFF_LIMIT
 
 _STEPS = {"teff": 50.0, "feh": 0.05, "logg": 0.1}
 _HOLDS = (
@@ -70,6 +72,24 @@ def star_controls(target: str | None) -> tuple[Cuts, Cuts]:
         cuts = cut_controls()
     narrow = target and where_it_holds()
     return cuts, paper.where_it_holds(cuts, target, work.catalog) if target and narrow else cuts
+
+
+def group_controls() -> tuple[str, float]:
+    """The metallicity groups' edges as typed, and their highest Teff."""
+    typed = st.text_input(
+        "Group edges in [Fe/H]", listed(PAPER_EDGES), key="edges", width=170, **KEEP
+    )
+    limit = st.number_input(
+        "Teff up to (K)", 2000, 10000, int(PAPER_TEFF_LIMIT), 100, key="limit", width=150, **KEEP
+    )
+    return typed, float(limit)
+
+
+def group_edges(typed: str) -> tuple[float, ...]:
+    """Read them, and show how they were read."""
+    edges = parse_numbers(typed, "Group edges")
+    st.caption(f"{len(edges) + 1} groups, split at [Fe/H] = {listed(edges)}.", width="content")
+    return edges
 
 
 def in_use(cuts: Cuts) -> None:

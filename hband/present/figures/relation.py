@@ -122,8 +122,12 @@ def overlay_difference(fit: Fit, others: Mapping[str, np.ndarray]) -> Plot:
     return Plot(data, layout, caption + _warning(fit))
 
 
+def residual_axes(fit: Fit) -> list[str]:
+    return [*fit.settings.lines, *(name for name in ("teff", "feh") if name in fit.stars)]
+
+
 def residuals(fit: Fit) -> Plot:
-    against = [*fit.settings.lines, *(name for name in ("teff", "feh") if name in fit.stars)]
+    against = residual_axes(fit)
     y_title = f"Catalog minus relation ({UNITS[fit.settings.target]})"
     titles = [(theme.title_of(name), y_title) for name in against]
     layout = theme.panels(titles, len(against), row_height=340, share_y=True)

@@ -12,6 +12,7 @@ from hband.catalog.select import LABELS, Cuts
 from hband.errors import HbandError
 from hband.inference.nuts import Sampler
 from hband.inference.progress import Progress, stage
+from hband.io.number_lists import listed
 from hband.present import comparison
 from hband.present import relations as describe
 from hband.present.figures import catalog as catalog_plots
@@ -24,7 +25,13 @@ from hband.relations import compare, groups, paper
 from hband.relations.fit import Fit
 from hband.relations.overlay import Published
 from hband.relations.precision import DEFAULT_SPLIT, precision_curve
-from hband.relations.settings import PAPER_EDGES, PAPER_TEFF_LIMIT, Relation, relation_problem
+from hband.relations.settings import (
+    ORDER_NAMES,
+    PAPER_EDGES,
+    PAPER_TEFF_LIMIT,
+    Relation,
+    relation_problem,
+)
 
 _USUAL_FITS = 61  # for the progress bar
 
@@ -39,6 +46,29 @@ class Plan:
     where_it_holds: bool = False
     exact_ews: bool = False
     label_errors: bool = False
+    group_teff_limit: float = PAPER_TEFF_LIMIT
+    # The paper's cubic for [Fe/H] runs wild on few stars, and would bury a good line.
+    teff_order: int | str = 1
+    feh_order: int | str = "best"
+
+    def __post_init__(self) -> None:
+        cuts = paper.up_to(self.group_teff_limit)
+        Relation("teff", ("CO162",), 1, cuts, self.group_edges)  # refuses bad ones before any fit
+
+    def order(self, target: str) -> int | None:
+        """None if each line is ranked at its own best order."""
+        order = self.teff_order if target == "teff" else self.feh_order
+        return None if order == "best" else int(order)
+
+    def __str__(self) -> str:
+        orders = "; ".join(
+            f"{LABELS[target]}, {ORDER_NAMES.get(self.order(target) or 0, 'best for each line')}"
+            for target in paper.LINES
+        )
+        return (
+            f"Orders: {orders}. Metallicity groups: linear, split at [Fe/H] = "
+            f"{listed(self.group_edges)}, for Teff up to {self.group_teff_limit:g} K."
+        )
 
 
 @dataclass(frozen=True)
@@ -65,6 +95,7 @@ class Analysis:
     fits: dict[Relation, Fit] = field(default_factory=dict)
 
     def run(self) -> None:
+        self.add(str(self.plan))
         self._trends()
         for target in (name for name in paper.LINES if name in self.catalog):
             self._target(target)
@@ -95,6 +126,7 @@ class Analysis:
         )
         return replace(
             paper.single_line(target, line),
+            order=plan.order(target) or paper.ORDER[target],
             cuts=cuts,
             sampler=plan.sampler,
             likelihood=plan.likelihood,
@@ -135,9 +167,8 @@ class Analysis:
         label, fits = LABELS[target], []
         self.add(Heading(f"{label}: all lines"))
         relations = [self.relation(target, line) for line in lines_in(self.catalog)]
-        # The paper's cubic for [Fe/H] runs wild on few stars, and would bury a good line.
-        curved = paper.ORDER[target] > 1
-        for relation in compare.at_best_orders(self.catalog, relations) if curved else relations:
+        best = self.plan.order(target) is None
+        for relation in compare.at_best_orders(self.catalog, relations) if best else relations:
             with self._section():
                 fits.append(self.fit(relation))
         if not fits:
@@ -145,7 +176,7 @@ class Analysis:
         table = comparison.line_table(fits)
         self.add(
             f"Stars: {fits[0].settings.cuts}. {comparison.UNLIKE_STARS}"
-            + f" {comparison.BEST_ORDERS}" * curved,
+            + f" {comparison.BEST_ORDERS}" * best,
             Table(f"{target}-lines", table),
         )
         self.add(Heading(f"{label}: precision curves"), describe.shared_errors_text(fits))
@@ -195,8 +226,8 @@ class Analysis:
         self.add(verdict, relation_plots.orders(fits), Table(name, table))
 
     def _by_metallicity(self, relation: Relation) -> None:
-        cuts = relation.cuts.within(paper.up_to(PAPER_TEFF_LIMIT))
-        fit = self.fit(replace(relation, cuts=cuts, group_edges=self.plan.group_edges))
+        cuts = relation.cuts.within(paper.up_to(self.plan.group_teff_limit))
+        fit = self.fit(replace(relation, order=1, cuts=cuts, group_edges=self.plan.group_edges))
         self.add(f"{fit}; {cuts}.", relation_plots.relation(fit))
         self.add(Table(f"teff-{relation.lines[0]}-groups", group_table(fit)))
         for gap in groups.differences(fit):

@@ -69,6 +69,9 @@ def _command(name: str, answers: dict[str, str], plan: Plan) -> str:
     arguments |= asdict(plan.sampler) | {
         "likelihood": plan.likelihood,
         "group_edges": plan.group_edges,
+        "group_teff_limit": plan.group_teff_limit,
+        "teff_order": plan.teff_order,
+        "feh_order": plan.feh_order,
     }
     words = describe.options(arguments | answers) + ["--where-it-holds"] * plan.where_it_holds
     words += ["--exact-ews"] * plan.exact_ews + ["--label-errors"] * plan.label_errors
