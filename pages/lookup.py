@@ -1,9 +1,10 @@
 import streamlit as st
 
-from hband.bands import BANDS
+from hband.api import default_calibration
 from hband.dashboard import frame
 from hband.dashboard.views import answer as answer_views
 from hband.dashboard.views import cluster as cluster_views
+from hband.dashboard.views import link
 from hband.dashboard.views import star as star_views
 from hband.dashboard.widgets import KEEP
 
@@ -14,9 +15,7 @@ frame.heading(
 inputs, answer = st.columns([1, 2], gap="large")
 below = st.container()
 
-if "lookup_mode" not in st.session_state:
-    shared_link = any(line in st.query_params for line in BANDS)
-    st.session_state["lookup_mode"] = star_views.MODES[shared_link]
+link.follow()
 with inputs:
     mode = st.segmented_control(
         "Input",
@@ -29,8 +28,7 @@ with inputs:
     entry = st.container()
     with st.container(horizontal=True):
         fit = star_views.fit_control()
-        with st.popover("Known values", icon=":material/push_pin:"):
-            known = star_views.known_controls()
+        pinned = st.popover("Known values", icon=":material/push_pin:")
     with entry:
         if mode == "Sample star":
             stars = star_views.sample_star(fit)
@@ -38,9 +36,16 @@ with inputs:
             stars = star_views.typed_star(fit.settings.lines)
         else:
             stars = star_views.uploaded_stars(fit)
-        options = known | {"ews_only": star_views.ews_only_control(stars)}
+        ews_only = star_views.ews_only_control(stars)
+    with pinned:
+        known = star_views.known_controls(mode)
+    options = known | {"ews_only": ews_only}
 
 with answer:
+    with st.container():
+        own_fit = fit is not default_calibration()
+        link.write(mode, fit.settings.lines, own_fit=own_fit, ews_only=ews_only)
+        star_views.settings_in_use(fit, known)
     if stars is None or not len(stars):
         star_views.waiting(mode, fit)
     elif mode != "Upload":

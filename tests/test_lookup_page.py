@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
+from streamlit.testing.v1 import AppTest
 
 import hband
 from hband import samples
 from hband.catalog.stars import SPECTRUM
 from hband.dashboard.lessons import night
+from hband.io.files import File
 from hband.present import joint
 from hband.present.figures import star as plots
 from hband.present.rounding import best_value, parameter_interval
@@ -86,3 +88,65 @@ def test_the_night_lesson_answers_by_both_methods():
     assert [star.result["method"] for star in stars.values()] == ["spectrum", "ews"]
     assert "Catalog value" in named(plots.compared(stars))
     assert list(night.side_by_side(stars)) == [night.WHOLE, night.EWS, "Catalog"]
+
+
+def followed(address):
+    app = AppTest.from_file(str(samples.SITE / "app.py"), default_timeout=120)
+    app.query_params.update(address)
+    return app.run()
+
+
+def press(app, label):
+    next(button for button in app.button if button.label == label).click().run()
+
+
+def numbers(app):
+    assert not app.exception
+    assert app.metric
+    return [metric.value for metric in app.metric]
+
+
+def says(elements, words):
+    return any(words in x.value.replace("\\", "") for x in elements)
+
+
+@pytest.mark.slow
+def test_known_values_are_stated_and_stay_with_their_star():
+    app = followed({"known_feh": "-0.5"})
+    assert says(app.markdown, "Using known [Fe/H] = -0.5")
+    app.session_state["lookup_mode"] = "Upload"
+    app.session_state["files_lookup"] = [File.of(M67)]
+    assert numbers(app.run())[1] == best_value("feh", hband.estimate(M67).iloc[0], unit=False)
+    app.text_input("known_teff").set_value("4000").run()
+    assert says(app.markdown, "Using known Teff = 4000")
+    press(app, "Clear known values")
+    assert not says(app.markdown, "Using known")
+
+
+@pytest.mark.slow
+def test_a_link_gives_what_its_sender_saw_and_bad_values_spoil_nothing():
+    app = followed({"known_feh": "-0.5"})
+    press(app, "Edit its EWs")
+    app.text_input("CO162").set_value("2").run()
+    friend = followed(app.query_params)
+    assert [x.value for x in friend.text_input] == [x.value for x in app.text_input]
+    assert friend.text_input("known_feh").value == "-0.5"
+    assert numbers(friend) == numbers(app)
+    friend.text_input("known_teff").set_value("-").run()
+    assert says(friend.error, "is not a number")
+    assert numbers(friend) == numbers(app)
+    friend.text_input("CO162").set_value("much").run()
+    assert len(friend.error) == 2
+    assert numbers(friend)
+
+
+@pytest.mark.slow
+def test_another_fit_is_stated_and_a_link_says_that_it_lacks_it(page, giants):
+    fit = hband.fit(giants.query("cluster == 'M67'"), lines="CO162")
+    app = page("lookup", lookup_held={"Mine": fit}, lookup_fit="Mine")
+    assert says(app.markdown, "Using Mine")
+    assert not says(app.caption, "is a calibrator")
+    assert says(followed(app.query_params).warning, "could not carry")
+    press(app, "Use the shipped fit")
+    assert says(app.caption, "is a calibrator")
+    assert "lacks" not in app.query_params

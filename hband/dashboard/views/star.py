@@ -10,15 +10,17 @@ import streamlit as st
 
 from hband import samples
 from hband.api import AnyFit, WholeSpectra, default_calibration, guide_for, read_input
+from hband.bands import BANDS
 from hband.catalog.inputs import Inputs
 from hband.catalog.select import LABELS
-from hband.catalog.stars import EXPOSURE, SPECTRUM, parse_value, roles_to_look_up
+from hband.catalog.stars import EXPOSURE, SPECTRUM, parse_value, roles_to_look_up, with_known
 from hband.dashboard import state
 from hband.dashboard.jobs import background
 from hband.dashboard.questions import answers_so_far, ask_next, cause, show_accounts
 from hband.dashboard.text import HELP, escaped
 from hband.dashboard.views.fit_controls import open_uploaded
-from hband.dashboard.widgets import IN_URL, KEEP, remembered, show, tabs, upload
+from hband.dashboard.widgets import KEEP, remembered, show, tabs, upload, uploaded
+from hband.errors import HbandError
 from hband.io.answers import Answers
 from hband.joint.combine import combined, repeats
 from hband.joint.fit import JointFit
@@ -29,6 +31,7 @@ from hband.relations.fit import Fit
 SHIPPED = "The shipped joint calibration"
 MODES = ("Sample star", "Type EWs", "Upload")
 VIEWS = ("Star by star", "As a cluster")
+KNOWN = ("known_feh", "known_teff")
 COMBINE = "Combine exposures"
 _QUICK_EXPOSURES, _QUICK_ROWS = 50, 200
 
@@ -49,22 +52,59 @@ def fit_control() -> AnyFit:
     return fit
 
 
-def known_controls() -> dict[str, Any]:
+def _forget_known() -> None:
+    st.session_state.update(dict.fromkeys(KNOWN, ""))
+
+
+def known_controls(mode: str) -> dict[str, Any]:
+    """The known values that can be read. They are cleared when the star or the upload changes."""
+    owner = (mode, {MODES[0]: st.session_state.get("star"), MODES[2]: uploaded("lookup")}.get(mode))
+    if st.session_state.get("known_owner", owner) != owner:
+        _forget_known()
+    st.session_state["known_owner"] = owner
     hint = "Optional. A value known from elsewhere narrows the other parameter."
-    with st.container(horizontal=True):
-        typed = {
-            name: st.text_input(
-                f"Known {LABELS[name]}",
-                key=f"known_{name}",
-                placeholder=example,
-                help=hint,
-                live=True,
-                width=150,
-                **IN_URL,
-            )
-            for name, example in (("feh", "-0.5+-0.1"), ("teff", "4300+-80"))
-        }
-    return {name: parse_value(text, LABELS[name]) for name, text in typed.items() if text.strip()}
+    known = {}
+    for name, example in (("feh", "-0.5+-0.1"), ("teff", "4300+-80")):
+        text = st.text_input(
+            f"Known {LABELS[name]}",
+            key=f"known_{name}",
+            placeholder=example,
+            help=hint,
+            live=True,
+            **KEEP,
+        )
+        if text.strip():
+            try:
+                value = parse_value(text, LABELS[name])
+                with_known(pd.DataFrame(index=[0]), **{name: value})  # refuses the implausible
+                known[name] = value
+            except HbandError as error:
+                st.error(escaped(error), icon=":material/error:")
+    return known
+
+
+def settings_in_use(fit: AnyFit, known: dict[str, Any]) -> None:
+    """Whatever changes the answer from inside a closed popover, each with its reset."""
+
+    def use_shipped() -> None:
+        st.session_state["lookup_fit"] = SHIPPED
+
+    stated = []
+    for name in ("feh", "teff"):
+        if name in known:
+            value, error = known[name]
+            spread = f" ± {error:g}" if np.isfinite(error) else ""
+            stated.append(f"Using known {LABELS[name]} = {value:g}{spread}.")
+        elif st.session_state[f"known_{name}"].strip():
+            stated.append(f"Known {LABELS[name]} is not valid, and is not used.")
+    rows = [(" ".join(stated), "Clear known values", _forget_known)] if stated else []
+    if fit is not default_calibration():
+        text = f"Using {st.session_state['lookup_fit']}. A link cannot carry this fit."
+        rows.append((text, "Use the shipped fit", use_shipped))
+    for text, label, reset in rows:
+        with st.container(horizontal=True, vertical_alignment="center", border=True):
+            st.markdown(escaped(text), width="stretch")
+            st.button(label, on_click=reset, icon=":material/undo:")
 
 
 def ews_only_control(stars: Any) -> bool:
@@ -101,7 +141,11 @@ def sample_star(fit: AnyFit) -> pd.DataFrame:
     }
     first, *others = names
     choices = [first, *spectra, *others]
-    name = st.selectbox("Star", choices, key="star", filter_mode="contains", **IN_URL)
+    if st.session_state.get("star", first) not in choices:
+        st.warning(escaped(f"The link's star, {st.session_state['star']}, is not in the sample."))
+        st.session_state["star"] = first
+        _forget_known()
+    name = st.selectbox("Star", choices, key="star", filter_mode="contains", **KEEP)
     if name in spectra:
         labels = catalog[["star", *LABELS, "label_source"]]
         star = remembered(
@@ -113,19 +157,19 @@ def sample_star(fit: AnyFit) -> pd.DataFrame:
 
     def edit() -> None:
         row = star.iloc[0]
-        for line in (line for line in lines if line in row):
-            text = f"{row[line]:.2f}+-{row[f'{line}_err']:.2f}"
-            st.session_state[line] = text if np.isfinite(row[line]) else ""
+        for line in {*BANDS, *lines}:
+            value, error = row.get(line, np.nan), row.get(f"{line}_err", np.nan)
+            text = f"{value:.2f}" + f"+-{error:.2f}" * bool(np.isfinite(error))
+            st.session_state[line] = text if np.isfinite(value) else ""
+        st.session_state["known_owner"] = (MODES[1], None)  # it is still the same star
         st.session_state["lookup_mode"] = MODES[1]
 
     row = listed.iloc[0]
     values = ", ".join(f"{LABELS[x]} {parameter(x, row[x])}" for x in LABELS if np.isfinite(row[x]))
-    st.caption(
-        escaped(
-            f"Catalog: {values} ({row['source']}; {row['label_source']}). This star is a "
-            "calibrator, so it is no test of accuracy."
-        )
-    )
+    text = f"Catalog: {values} ({row['source']}; {row['label_source']})."
+    if (fit.stars["star"] == row["star"]).any():
+        text += " This star is a calibrator of the fit in use, so it is no test of accuracy."
+    st.caption(escaped(text))
     st.button("Edit its EWs", on_click=edit, icon=":material/edit:")
     return star
 
@@ -133,15 +177,21 @@ def sample_star(fit: AnyFit) -> pd.DataFrame:
 def typed_star(lines: tuple[str, ...]) -> dict[str, tuple[float, float]]:
     def clear() -> None:
         st.session_state.update(dict.fromkeys(lines, ""))
+        _forget_known()
 
     st.caption("Any of these EWs, in Å at R = 1200, as 3.1 or 3.1+-0.1.", help=HELP["EW"])
     with st.container(horizontal=True, gap="xsmall", vertical_alignment="bottom"):
-        typed = {
-            line: st.text_input(escaped(line), key=line, live="150ms", width=108, **IN_URL)
-            for line in lines
-        }
+        typed = {}
+        for line in lines:
+            text = st.text_input(escaped(line), key=line, live="150ms", width=108, **KEEP)
+            beside = st.empty()  # always there, so that an error moves no field out of focus
+            try:
+                if text.strip():
+                    typed[line] = parse_value(text, line)
+            except HbandError as error:
+                beside.error(escaped(f"{error} It is not used."), width=330)
         st.button("Clear", on_click=clear, type="tertiary")
-    return {line: parse_value(text, line) for line, text in typed.items() if text.strip()}
+    return typed
 
 
 def uploaded_stars(fit: AnyFit) -> pd.DataFrame | None:
