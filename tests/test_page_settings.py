@@ -12,7 +12,9 @@ from hband.dashboard.views.picking import picked
 from hband.errors import HbandError
 from hband.io.number_lists import parse_numbers
 from hband.present.report import analysis, bundle
+from hband.relations import compare
 from hband.relations.overlay import Published
+from hband.relations.settings import Relation
 
 
 @pytest.mark.parametrize(
@@ -102,3 +104,9 @@ def test_a_selection_takes_stars_that_are_not_drawn_and_no_namesakes():
     assert taken(box=[{"xref": "x2", "x": [0.5, 0], "y": [0, 1]}]) == list(x <= 0.5)
     assert taken(lasso=[{"xref": "x", "x": [0, 1, 0], "y": [0, 0, 1]}]) == list(x + y < 1)
     assert taken(points=[{"x": x[7], "y": y[7], "customdata": "twin"}]) == list(x == x[7])
+
+
+def test_the_search_for_pairs_leaves_a_row_out_once(giants):
+    stars = giants.filter(["star", "teff", "CO162", "CO156"]).dropna()
+    relation = Relation("teff", ("CO162",), cuts=Cuts(exclude="row:1"))
+    assert compare.search_pairs(stars, relation).stars == len(stars) - 1

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import logsumexp
 
 from hband.catalog.lines import lines_in
-from hband.catalog.select import column, folds
+from hband.catalog.select import Cuts, column, folds
 from hband.errors import HbandError
 from hband.inference.fitted import cached_per_fit
 from hband.inference.progress import Progress, silent
@@ -170,6 +170,7 @@ def search_pairs(
     counts a cluster once.
     """
     stars = catalog[relation.cuts.keeps(catalog) & column(catalog, relation.target).notna()]
+    relation = replace(relation, cuts=Cuts())  # applied once: row numbers are the whole catalog's
     counts = stars[lines_in(stars)].count()
     lines = list(counts.index[counts >= _PAIR_COVERAGE * counts.max()])
     if len(lines) < 2:
