@@ -76,12 +76,11 @@ def star_controls(target: str | None) -> tuple[Cuts, Cuts]:
 
 def group_controls() -> tuple[str, float]:
     """The metallicity groups' edges as typed, and their highest Teff."""
-    typed = st.text_input(
-        "Group edges in [Fe/H]", listed(PAPER_EDGES), key="edges", width=170, **KEEP
-    )
-    limit = st.number_input(
-        "Teff up to (K)", 2000, 10000, int(PAPER_TEFF_LIMIT), 100, key="limit", width=150, **KEEP
-    )
+    # A widget belongs to its page; a value set under its key reaches the next page's too.
+    for key, usual in (("edges", listed(PAPER_EDGES)), ("limit", int(PAPER_TEFF_LIMIT))):
+        st.session_state[key] = st.session_state.get(key, usual)
+    typed = st.text_input("Group edges in [Fe/H]", key="edges", width=170, **KEEP)
+    limit = st.number_input("Teff up to (K)", 2000, 10000, step=100, key="limit", width=150, **KEEP)
     return typed, float(limit)
 
 
