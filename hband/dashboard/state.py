@@ -58,6 +58,8 @@ def work_with(file: File, catalog: pd.DataFrame, answers: dict[str, str]) -> Non
             # A range chosen on one column says nothing of the column that replaces it.
             if not (name in catalog and catalog[name].equals(before.catalog.get(name))):
                 session.pop(f"{name}_cut_{number}", None)
+        if not catalog["star"].equals(before.catalog["star"]):
+            session.pop(f"excluded_{number}", None)  # they would now be other stars
     else:
         number = session["catalogs_read"] = session.get("catalogs_read", 0) + 1
     session["working"] = Working(file.name, catalog, dict(answers), number, file)
