@@ -68,7 +68,8 @@ def test_latent_ews_match_plain_pymc():
             sigma=pm.HalfCauchy("sigma", 200),
             observed=stars["teff"],
         )
-    assert_same_posterior(hband.fit(stars, lines="CO162"), sampled(model), ["m0", "a", "sigma"])
+    plain = sampled(model, draws=15_000, target_accept=0.9)  # with latent EWs, sigma mixes slowly
+    assert_same_posterior(hband.fit(stars, lines="CO162"), plain, ["m0", "a", "sigma"])
 
 
 @pytest.mark.parametrize("error", [0.01, 0.8, 1.5])

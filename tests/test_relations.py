@@ -30,12 +30,12 @@ def simulated(count, seed=0, *, bend=0.0, nu=8):
     )
 
 
-def sampled(model, **tuning):
+def sampled(model, draws=3000, **tuning):
     import nutpie
 
     compiled = nutpie.compile_pymc_model(model)
     return nutpie.sample(
-        compiled, chains=4, draws=3000, tune=1500, seed=1, progress_bar=False, **tuning
+        compiled, chains=4, draws=draws, tune=1500, seed=1, progress_bar=False, **tuning
     ).posterior
 
 

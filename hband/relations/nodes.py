@@ -13,7 +13,7 @@ from hband.inference import student
 from hband.relations.population import outer, root
 
 # The share of a Gaussian's variance that stays within each node, by the number of nodes.
-_WITHIN = {1: 1.0, 3: 0.4}
+_WITHIN = {1: 1.0, 3: 0.5}
 
 
 def gauss_hermite(count: int, dimensions: int) -> tuple[np.ndarray, np.ndarray]:
