@@ -6,11 +6,11 @@ from itertools import combinations
 import numpy as np
 
 from hband.errors import HbandError
-from hband.inference.posterior import hdi
 from hband.relations.fit import Fit
+from hband.relations.intervals import steady_hdi
 
 WEAK_GROUP = 10  # stars
-_STEPS = np.arange(120)
+_POINTS = 120
 
 
 def group_sizes(fit: Fit) -> np.ndarray:
@@ -49,11 +49,10 @@ def group_difference(fit: Fit, first: int, second: int) -> Difference:
     if not fewest or start == stop:
         none = np.empty(0)
         return Difference(names[first], names[second], none, none, none, none, none, True)
-    ews = np.linspace(start, stop, _STEPS.size)[:, None]
+    ews = np.linspace(start, stop, _POINTS)[:, None]
     teff = fit.mean_draws(ews, first)
     draws = teff - fit.mean_draws(ews, second)
-    # Sampling noise in the HDI's ends would chop the credible range into pieces.
-    lo, hi = (np.polynomial.Polynomial.fit(_STEPS, end, 5)(_STEPS) for end in hdi(draws))
+    lo, hi = steady_hdi(draws)
     return Difference(
         names[first],
         names[second],

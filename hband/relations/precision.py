@@ -8,8 +8,8 @@ import numpy as np
 
 from hband.catalog.select import Range
 from hband.inference.fitted import cached_per_fit
-from hband.inference.posterior import hdi
 from hband.relations.fit import Fit
+from hband.relations.intervals import steady_hdi
 from hband.relations.predict import predict
 from hband.relations.validity import main_branch
 
@@ -47,7 +47,7 @@ def precision_curve(fit: Fit, *, one_star: bool, ew_error: float = 0.0) -> Preci
         predicted, lo, hi = predict(fit, ews, errors, np.zeros(_POINTS, dtype=int))
     else:
         draws = fit.mean_draws(ews)
-        predicted, (lo, hi) = draws.mean(axis=1), hdi(draws)
+        predicted, (lo, hi) = draws.mean(axis=1), steady_hdi(draws)
     return PrecisionCurve(fit.settings.lines[0], predicted, hi - lo)
 
 

@@ -4,8 +4,9 @@ import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
 from hband.inference.fitted import cached_per_fit
-from hband.inference.posterior import HDI_PROBABILITY, hdi
+from hband.inference.posterior import HDI_PROBABILITY
 from hband.relations.fit import Fit
+from hband.relations.intervals import steady_hdi
 from hband.relations.population import root
 
 _DRAWS = 2**14  # a Sobol sequence is balanced at powers of two
@@ -109,4 +110,4 @@ def _simulate(fit: Fit, ews: np.ndarray, errors: np.ndarray, group: np.ndarray) 
             moved, _true_ews(fit, ews, errors, index, normals), where=groups[..., None] == index
         )
     values = np.einsum("sdt,sdt->sd", fit.settings.terms(moved), fit.coefficients[groups, draw])
-    return np.array([values.mean(axis=1), *hdi(values + scatter)])
+    return np.array([values.mean(axis=1), *steady_hdi(values + scatter)])
