@@ -51,6 +51,7 @@ from hband.relations.fit import Fit
 from hband.relations.settings import PAPER_EDGES, Relation, relation_problem
 from hband.spectra.batch import Target
 from hband.spectra.measurement import Measurement
+from hband.wording import counted
 
 AnyFit = Fit | JointFit
 Catalog: TypeAlias = pd.DataFrame | Source | Iterable[Source]
@@ -241,7 +242,7 @@ def _tell_unused(problem: Problem[Any], rows: int, tell: Tell) -> None:
     if isinstance(problem.settings, Joint) and len(problem.stars) == MOST_STARS < rows:
         tell(f"A random {MOST_STARS:,} stars were used: more would not improve the calibration.")
     elif unused := rows - len(problem.stars):
-        tell(f"{unused:,} of {rows:,} rows were not used: cut, or lacking a value.")
+        tell(f"Not used: {unused:,} of {counted(rows, 'row')}, cut or lacking a value.")
 
 
 def _refuse(reason: str, **given: object) -> None:
@@ -489,7 +490,7 @@ def read_input(
     if not combine:
         return table
     if not repeats(table):
-        message = "No two rows have the same name in `star`, so there was nothing to combine."
+        message = "No two rows have the same star's name, so there was nothing to combine."
         warnings.warn(message, HbandWarning, stacklevel=3)
     return combined(table, model, guide_for(model), stage(progress, 0.3, 1))
 

@@ -96,7 +96,7 @@ class Recipe:
                 for name, limits in entries.items()
             }
         except (KeyError, ValueError) as error:
-            raise HbandError(f"The ew_recipe {text!r} is not one that hband wrote.") from error
+            raise HbandError(f"The EW recipe {text!r} is not one that hband wrote.") from error
         return cls(tuple((BANDS | own).values()), resolving_power)
 
     def difference(self, other: "Recipe", lines: Iterable[str]) -> str:

@@ -16,7 +16,7 @@ from hband.io.files import File
 PACKAGE = Path(hband.__file__).parent
 CALLS = [name for name in hband.__all__ if inspect.isfunction(getattr(hband, name))]
 LAYERS = [
-    {"errors"},
+    {"errors", "wording"},
     {"bands", "io"},
     {"spectra"},
     {"catalog"},

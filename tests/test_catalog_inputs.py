@@ -116,7 +116,7 @@ SAME = {
 AMBIGUOUS = {
     "two-teff.csv": (
         CLEAN.assign(Teff=1.0).to_csv(index=False),
-        "could each be teff",
+        "could each be Teff",
         "--column teff=teff",
     ),
     "mA.csv": (scaled(1000), "too large for angstrom", "--ew-unit mA"),

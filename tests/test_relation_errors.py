@@ -117,7 +117,7 @@ def test_label_errors_come_out_of_the_scatter():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"label_errors": True}, "give a teff_err column"),
+        ({"label_errors": True}, "column of errors in Teff"),
         ({"joint": True, "exact_ews": True}, "no exact ews"),
         ({"joint": True, "label_errors": True}, "no label errors"),
     ],

@@ -14,6 +14,20 @@ ON_REQUEST = ("known_logg", "known_logg_err", "rv", "resolving_power")
 # What a table of labels gives to the spectra that it is joined to.
 LABEL_ROLES = (*PARAMETERS, *KNOWN, "cluster", "source")
 NO_COLUMN = "none"
+_WORDS = {
+    "teff": "Teff",
+    "feh": "[Fe/H]",
+    "logg": "log g",
+    "star": "the star's name",
+    "file": "the file's name",
+    "cluster": "the cluster",
+    "source": "the source",
+    "rv": "the radial velocity",
+    "resolving_power": "the resolving power",
+    "ew_recipe": "the EW recipe",
+    "ew_flags": "the EW flags",
+    "ew_snr": "the S/N",
+}
 
 # Spellings once case, spaces and punctuation are gone, in order of preference.
 _SPELLINGS = {
@@ -52,6 +66,15 @@ _ABOUT = re.compile(
     r"err|sig|unc|flag|ref|source|(^|_)(e[mp]?|sd|std|lo|low|lower|hi|high|up|upper|min|max|lim"
     r"|limit|ul|plus|minus|p\d+|input|label|corr|spread|bad|note|method|quality|unit|diff)s?(_|$)"
 )
+
+
+def role_in_words(role: str) -> str:
+    """As in "Teff", "the known [Fe/H]" and "the error of CO162"."""
+    if role.endswith("_err"):
+        return f"the error of {role_in_words(role.removesuffix('_err'))}"
+    if role.startswith("known_"):
+        return f"the known {role_in_words(role.removeprefix('known_'))}"
+    return _WORDS.get(role, role)
 
 
 def numeric_roles(lines: Sequence[str]) -> list[str]:

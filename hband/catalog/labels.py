@@ -15,6 +15,7 @@ from hband.errors import HbandError
 from hband.io.files import stem
 from hband.io.tables.raw import as_numbers, split_unit
 from hband.spectra.batch import Label
+from hband.wording import counted
 
 _OF_AN_EXPOSURE = ("rv", "resolving_power")
 _OF_A_STAR = (*PARAMETERS, *KNOWN, "rv")
@@ -44,7 +45,7 @@ def label_values(table: pd.DataFrame, enough: Sequence[str] = ()) -> pd.DataFram
         if (role := name.strip().lower().replace(" ", "_")) in _OF_AN_EXPOSURE:
             unit = unit or table.attrs.get("units", {}).get(header, "")
             if role in values:
-                raise HbandError(f"The labels have two columns named {role}.")
+                raise HbandError(f"The labels have two columns named {name.strip()}.")
             if role == "rv" and unit and not unit.lower().startswith("km"):
                 raise HbandError(f"The labels give rv in {unit}; it must be in km/s.")
             numbers = as_numbers(table[header], "The labels")
@@ -52,8 +53,8 @@ def label_values(table: pd.DataFrame, enough: Sequence[str] = ()) -> pd.DataFram
     suffices = {str(x).lower() for x in table} & {x.lower() for x in enough}
     if not suffices and not values.notna().any(axis=None):
         raise HbandError(
-            "The labels hold no parameters: they need a column of teff, feh, logg, known_teff, "
-            "known_feh, cluster, rv or resolving_power."
+            "The labels hold no parameters: they need a column named Teff, [Fe/H], log g, "
+            "known Teff, known [Fe/H], cluster, RV or resolving power."
         )
     return values
 
@@ -149,15 +150,17 @@ class Labels:
             if row not in claimed
         ]
         matched = len(names) - len(unlabelled) - len(ambiguous)
-        parts = [f"Labels matched {matched} of {len(names)} {kind}"]
-        for listed, what in (
-            (unlabelled, f"{kind} have no label"),
-            (ambiguous, f"{kind} have conflicting or ambiguous labels and got none"),
-            (unused, f"labels have no {'spectrum' if kind == 'spectra' else 'star'}"),
+        noun = "spectrum" if kind == "spectra" else "star"
+        parts = [f"Labels matched {matched:,} of {counted(len(names), noun)}"]
+        for listed, thing, what in (
+            (unlabelled, noun, "no label"),
+            (ambiguous, noun, "conflicting or ambiguous labels and got none"),
+            (unused, "label", f"no {noun}"),
         ):
             if listed:
                 more = ", ..." if len(listed) > _NAMES_SHOWN else ""
-                parts.append(f"{len(listed)} {what} ({', '.join(listed[:_NAMES_SHOWN])}{more})")
+                some = f"{counted(len(listed), thing)} {'has' if len(listed) == 1 else 'have'}"
+                parts.append(f"{some} {what} ({', '.join(listed[:_NAMES_SHOWN])}{more})")
         return "; ".join(parts) + "."
 
     def join(self, measured: pd.DataFrame, labels: Sequence[Label]) -> pd.DataFrame:

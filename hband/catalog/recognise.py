@@ -17,6 +17,7 @@ from hband.catalog.columns import (
     key_of,
     numeric_roles,
     qualified_role,
+    role_in_words,
     role_of,
 )
 from hband.errors import HbandError, Question
@@ -68,25 +69,26 @@ def recognise(
         elif role in candidates and is_result_table(headers):
             chosen[role] = role
         elif candidates and role in used:
-            cause = f"{table.name}: {' and '.join(candidates)} could each be {role}."
+            cause = f"{table.name}: {' and '.join(candidates)} could each be {role_in_words(role)}."
             raise Question(cause, f"column:{role}", [*candidates, NO_COLUMN])
 
     sides: dict[str, list[str]] = {}
     for role in roles:
         rivals |= dict.fromkeys([*spelled[role], *qualified[role]], role)
-        if role in chosen:
-            continue
         measured = chosen.get(role.removesuffix("_err"), NO_COLUMN)
-        if not role.endswith("_err"):
+        if not role.endswith("_err") and role not in chosen:
             ranks = spelled[role]
             best = [header for header in ranks if ranks[header] == min(ranks.values())]
             # Where the choice does not matter, the plain name stands.
             choose(role, best + qualified[role] if role in used or not best else best)
-        elif measured != NO_COLUMN:
+        elif role.endswith("_err") and measured != NO_COLUMN:
             free = [header for header in headers if header not in taken]
             errors, pair = _errors_of(measured, headers, free, spelled[role], lines)
-            choose(role, errors)
-            sides |= {role: pair} if pair and not errors else {}
+            if role in chosen:
+                rivals |= dict.fromkeys([*errors, *pair], role)
+            else:
+                choose(role, errors)
+                sides |= {role: pair} if pair and not errors else {}
     filled = {role: chosen[role] for role in roles if chosen.get(role, NO_COLUMN) != NO_COLUMN}
     return Columns(filled, sides, rivals)
 

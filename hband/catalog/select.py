@@ -10,7 +10,7 @@ import pandas as pd
 from hband.bands import Recipe
 from hband.catalog.interpret import EVERY_LINE
 from hband.catalog.lines import recipes_in
-from hband.catalog.values import impossible
+from hband.catalog.values import PLAUSIBLE, impossible
 from hband.errors import HbandError
 from hband.io import limits
 
@@ -77,10 +77,20 @@ class Cuts:
         return keep
 
     def __str__(self) -> str:
-        parts = [f"{lo:g} ≤ {LABELS[name]} ≤ {hi:g}" for name, (lo, hi) in self.ranges.items()]
+        parts = [_range_text(name, *span) for name, span in self.ranges.items()]
         parts += [" or ".join(self.sources)] if self.sources else []
         parts += [f"{len(self.exclude)} left out"] if self.exclude else []
         return ", ".join(parts) or "no cuts"
+
+
+def _range_text(name: str, lo: float, hi: float) -> str:
+    """An end that no catalog's star can pass cuts nothing, and is left out."""
+    label, (least, most) = LABELS[name], PLAUSIBLE[name]
+    if lo <= least:
+        return f"{label} ≤ {hi:g}" if hi < most else f"{label} known"
+    if hi >= most:
+        return f"{label} ≥ {lo:g}"
+    return f"{label} = {lo:g}" if lo == hi else f"{lo:g} ≤ {label} ≤ {hi:g}"
 
 
 def _rows(catalog: pd.DataFrame) -> pd.Index:

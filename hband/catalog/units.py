@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from hband.bands import STRONGEST
+from hband.catalog.columns import role_in_words
 from hband.errors import HbandError, Question
 
 EW_UNITS = {"A": 1.0, "mA": 1e-3, "nm": 10.0}
@@ -30,7 +31,7 @@ def ew_unit(table: str, role: str, declared: str, answers: Mapping[str, str]) ->
         if re.fullmatch(spelling, declared.strip("[] ").lower()):
             return unit
     if re.fullmatch(r"mag|[uµμp]m|microns?|km ?/ ?s(-1)?", declared.lower()):
-        cause = f"{table}: {role} is given in {declared}, which is not A, mA or nm."
+        cause = f"{table}: {role_in_words(role)} is given in {declared}, which is not A, mA or nm."
         raise Question(cause, "ew_unit", list(EW_UNITS))
     return ""
 

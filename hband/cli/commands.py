@@ -26,6 +26,7 @@ from hband.io.output import write_atomically
 from hband.io.tables.write import format_for, write_table
 from hband.present.relations import errors_text, results_text
 from hband.relations.fit import Fit
+from hband.wording import counted
 
 
 def _assignments(texts: list[str], option: str) -> dict[str, str]:
@@ -84,7 +85,7 @@ def measure(options: Namespace) -> None:
     for name, flags in flagged[["file", "ew_flags"]].head(20).itertuples(index=False):
         tell(f"{name}: {flags}")
     measured = table[lines].notna().any(axis=1).sum()
-    tell(f"Measured {measured} of {len(table)} spectra; {len(flagged)} flagged.")
+    tell(f"Measured {measured} of {counted(len(table), 'spectrum')}; {len(flagged)} flagged.")
     emit(table, options.output, ["star", *lines, "ew_flags"])
 
 

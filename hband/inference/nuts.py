@@ -26,7 +26,10 @@ class Sampler:
         for name, (lo, hi) in bounds.items():
             value = getattr(self, name)
             if not isinstance(value, int | np.integer) or not lo <= value <= hi:
-                raise HbandError(f"{name} must be a whole number from {lo} to {hi}, not {value}.")
+                label = "number of tuning steps" if name == "tune" else name
+                raise HbandError(
+                    f"The sampler's {label} must be a whole number from {lo} to {hi}, not {value}."
+                )
             object.__setattr__(self, name, int(value))
 
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hband.wording import counted
+
 HDI_PROBABILITY = 0.95
 MAX_R_HAT = 1.01
 MIN_ESS = 400
@@ -48,7 +50,8 @@ class Diagnostics:
         faults = {
             f"R-hat {self.r_hat_max:.3f}": self.r_hat_max > MAX_R_HAT,
             f"ESS {self.ess_min:.0f}": self.ess_min < MIN_ESS,
-            f"{self.divergences} divergences": self.divergences > MAX_DIVERGENT_SHARE * self.draws,
+            counted(self.divergences, "divergence"): self.divergences
+            > MAX_DIVERGENT_SHARE * self.draws,
         }
         found = [text for text, failed in faults.items() if failed]
         return f"the fit did not converge ({', '.join(found)})" if found else ""

@@ -26,6 +26,7 @@ from hband.joint.fit import JointFit
 from hband.spectra.batch import measured_columns
 from hband.spectra.measurement import Measurement, MeasureSettings, measure_spectrum
 from hband.spectra.spectrum import Spectrum
+from hband.wording import counted
 
 MOST_EXPOSURES = 1000  # of one star
 # By how much good exposures' EWs may differ beyond their errors: angstrom, and share of the EW.
@@ -113,7 +114,7 @@ def _one_star(
     values, ew_flags, measured, disagrees = _combined_ews(rows, fit)
     values["file"] = "; ".join(dict.fromkeys(filter(None, files)))
     values["ew_flags"] = "; ".join([*flags, *_doubts(names, measured, disagrees), *ew_flags])
-    values["notes"] = f"{measured.sum()} exposures combined"
+    values["notes"] = f"{counted(measured.sum(), 'exposure')} combined"
     if SPECTRUM in rows:
         values[SPECTRUM] = None
         # Beside rows that have only EWs, the EWs are what all exposures have in common.
@@ -123,7 +124,7 @@ def _one_star(
             own_flags, notes = found.features.faults.remarks()
             remarks = Remarks(
                 [*flags, *_doubts(names, used, apart), *own_flags],
-                [f"{used.sum()} exposures combined", *notes],
+                [f"{counted(used.sum(), 'exposure')} combined", *notes],
             )
             values[SPECTRUM] = replace(found.features, faults=remarks)
     return {name: x for name, x in values.items() if name in rows or name == "ew_flags"}

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from hband.wording import counted
+
 _SEEN = 3.0  # sd
 
 
@@ -62,7 +64,7 @@ class Faults:
                 0,
                 0.5,
                 0.15 * self.pixels,
-                f"{self.outliers} spike{'s' * (self.outliers > 1)} rejected",
+                f"{counted(self.outliers, 'spike')} rejected",
             ),
             (
                 self.unexplained,

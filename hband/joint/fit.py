@@ -13,6 +13,7 @@ from hband.joint import basis, calibration, format1
 from hband.joint.basis import Basis
 from hband.joint.calibration import Calibration
 from hband.joint.settings import MODEL_SOURCE, Joint
+from hband.wording import counted
 
 _LEVEL = 1.0  # rise of the log posterior over the last iterations
 _DRAW_AXES = {"shapes": ("smooth_term", "surface"), "coefficients": ("term", "feature")}
@@ -84,7 +85,9 @@ class JointFit(Fitted[Joint]):
         """What was fitted, counted in words."""
         if not (models := int(self.is_model.sum())):
             return super().census
-        return f"{len(self.stars) - models:,} stars and {models:,} model spectra"
+        return (
+            f"{counted(len(self.stars) - models, 'star')} and {counted(models, 'model spectrum')}"
+        )
 
     def _part(self, prefix: str) -> dict[str, np.ndarray]:
         items = self.calibration.items()

@@ -16,6 +16,7 @@ from hband.joint.cluster import Group, Likelihoods
 from hband.joint.combine import combined, repeats
 from hband.joint.fit import JointFit
 from hband.joint.lookup import answers, look_up
+from hband.wording import counted
 
 MOST_STARS, MOST_GROUPS = 50_000, 2000
 EVERYONE = "all"
@@ -98,7 +99,7 @@ def groups_of(
         summary.append(row)
         progress(0.5 + 0.5 * done / len(listed))
     if unused := int(np.isnan(p_member).sum()):
-        tell(f"{unused:,} of {len(table):,} stars were not used: in no group, or without EWs.")
+        tell(f"Not used: {unused:,} of {counted(len(table), 'star')}, in no group or without EWs.")
     members = members.rename(columns={x: f"{x}_input" for x in ("group", "p_member")})
     members.insert(1, "group", names.array)
     members.insert(2, "p_member", p_member.round(3))

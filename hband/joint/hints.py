@@ -3,6 +3,7 @@
 import pandas as pd
 
 from hband.joint.combine import repeats
+from hband.wording import counted
 
 
 def further_steps(stars: pd.DataFrame, combine: str, cluster: str) -> list[str]:
@@ -10,7 +11,8 @@ def further_steps(stars: pd.DataFrame, combine: str, cluster: str) -> list[str]:
     hints = []
     if count := repeats(stars):
         hints.append(
-            f"Some stars ({count:,}) have several rows: for one answer each, use {combine}."
+            f"There are several rows for {counted(count, 'star')}: "
+            f"for one answer each, use {combine}."
         )
     if (
         "cluster" in stars

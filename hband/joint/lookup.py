@@ -13,6 +13,7 @@ from hband.joint.features import Features
 from hband.joint.fit import JointFit
 from hband.joint.flags import Misfit
 from hband.joint.posterior import Observed, Posteriors
+from hband.wording import counted
 
 _MOST_DROPPED = 2  # lines
 
@@ -127,7 +128,7 @@ def _from_ews(
         (mask, f"{line} disagrees with the other lines and was left out")
         for line, mask in zip(lines, dropped.T, strict=True)
     ]
-    counts = [(misfit.count == n, f"{n} line{'s' * int(n > 1)}") for n in np.unique(misfit.count)]
+    counts = [(misfit.count == n, counted(n, "line")) for n in np.unique(misfit.count)]
     return Answer("ews", rows, posteriors, silent, wild + flagged, counts + noted)
 
 

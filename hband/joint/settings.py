@@ -14,6 +14,7 @@ from hband.inference.fitted import Problem
 from hband.inference.nuts import Sampler
 from hband.joint.features import is_usable
 from hband.spectra.measurement import Measurement
+from hband.wording import counted
 
 MODEL_SOURCE = "model"  # the `source` of spectra that are computed, not observed
 FEWEST_STARS = 30
@@ -49,7 +50,7 @@ class Joint:
 
     def __str__(self) -> str:
         *first, last = (LABELS[name] for name in self.labels)
-        lines = f"{len(self.lines)} line{'s' * (len(self.lines) > 1)}"
+        lines = counted(len(self.lines), "line")
         features = "whole spectra or " * self.whole_spectra + lines
         return f"{', '.join(first)} and {last} together from {features}"
 

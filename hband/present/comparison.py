@@ -8,7 +8,7 @@ import pandas as pd
 from hband.present.rounding import (
     interval,
     parameter,
-    parameter_interval,
+    parameter_span,
     rounded,
     scatter,
     with_error,
@@ -17,6 +17,7 @@ from hband.relations.compare import AS_GOOD, MAX_PARETO_K, Candidate, OrderCompa
 from hband.relations.fit import Fit
 from hband.relations.precision import PrecisionCurve, Ranking, challenger, ranking
 from hband.relations.settings import ORDER_NAMES, UNITS
+from hband.wording import counted
 
 UNLIKE_STARS = "Lines with different numbers of stars are not scored on equal terms."
 BEST_ORDERS = "Each line has the order that predicts held-out stars best."
@@ -106,9 +107,10 @@ def pair_verdict(search: PairSearch) -> str:
         f"best single line is {_name(single)}, {ORDER_NAMES[single.order]}, with a held-out rms of "
         f"{scatter(search.target, single.cv_rms)}. The best pair, {_name(best)}, gains "
         f"{with_error(best.gain, best.gain_error)} {UNITS[search.target]}. The gain exceeds its "
-        f"error for {len(likely) or 'none'} of {len(search.pairs)} pairs, and twice its error for "
-        f"{len(clear) or 'none'}"
+        f"error for {len(likely) or 'none'} of {counted(len(search.pairs), 'pair')}, and twice its "
+        f"error for {len(clear) or 'none'}"
         + (f", led by {_name(clear[0])}." if clear else ", so no pair is clearly better.")
+        + f" Not tried, as too many stars lack them: {', '.join(search.left_out)}." * bool(search.left_out)
     )
 
 
@@ -119,7 +121,7 @@ def best_lines(
 
     def listed(ranked: Ranking) -> str:
         widths = [f"{line} ({scatter(target, x)})" for line, x in ranked.widths.items()]
-        return f"{', '.join(widths[:3])}, from {parameter_interval(target, *ranked.span)}"
+        return f"{', '.join(widths[:3])}, {parameter_span(target, *ranked.span)}"
 
     sentences, among = [], "" if of_all else " of the lines chosen"
     for side, within in (("Above", (split, np.inf)), ("Below", (-np.inf, split))):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from hband.present.rounding import interval, parameter_interval, with_error
+from hband.present.rounding import interval, parameter_span, with_error
 from hband.relations.fit import Fit
 from hband.relations.groups import WEAK_GROUP, Difference
 from hband.relations.scores import Scatter
@@ -45,8 +45,9 @@ def difference_text(gap: Difference) -> str:
         largest = start + int(np.argmax(np.abs(gap.mean[start:end])))
         lo, hi = np.sort(gap.teff[[start, end - 1]])
         least, most = np.sort(np.abs([gap.lo[largest], gap.hi[largest]]))
+        span = parameter_span("teff", lo, hi)
         sentences.append(
-            f"From {parameter_interval('teff', lo, hi)}, {gap.first} "
+            f"{span[0].upper()}{span[1:]}, {gap.first} "
             f"stars are credibly {'warmer' if gap.mean[largest] > 0 else 'cooler'} than "
             f"{gap.second} stars of the same EW, by up to {abs(gap.mean[largest]):.0f} K "
             f"(95% HDI {interval(least, most, 10)} K)."

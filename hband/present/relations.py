@@ -14,6 +14,7 @@ from hband.present.rounding import interval, rounded, scatter
 from hband.relations.fit import Fit
 from hband.relations.groups import differences
 from hband.relations.settings import DEFAULT_PRIORS, PAPER_EDGES, UNITS, Relation
+from hband.wording import counted
 
 _GREEK = {"sigma": "σ", "nu": "ν", "tau_m": "τm", "tau_a": "τa"}
 _PER_ANGSTROM = ("", "/Å", "/Å²", "/Å³", "/Å⁴", "/Å⁵")
@@ -48,9 +49,7 @@ def errors_text(fit: Fit) -> str:
     if fit.settings.label_errors:
         words.append(f"It allows for the errors in {LABELS[fit.settings.target]}.")
     if count := fit.clusters:
-        words.append(
-            f"Errors and bands allow for {count} cluster{'s' * (count > 1)}, resampled whole."
-        )
+        words.append(f"Errors and bands allow for {counted(count, 'cluster')}, resampled whole.")
     elif (
         "cluster" in fit.stars
         and fit.stars["cluster"].replace("", None).dropna().duplicated().any()

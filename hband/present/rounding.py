@@ -40,6 +40,13 @@ def parameter_interval(target: str, lo: float, hi: float) -> str:
     return f"{parameter(target, lo, unit=False)} to {parameter(target, hi)}" if lo <= hi else ""
 
 
+def parameter_span(target: str, lo: float, hi: float) -> str:
+    """As in "from 3900 to 4650 K", or "near 4650 K" where the ends round to one value."""
+    if parameter(target, lo) == parameter(target, hi):
+        return f"near {parameter(target, lo)}"
+    return f"from {parameter_interval(target, lo, hi)}"
+
+
 def best_value(target: str, result: Any, *, unit: bool = True) -> str:
     """From a row of results: the value, or the upper limit where there is only that."""
     if result[f"{target}_lo"] == -math.inf:

@@ -13,6 +13,7 @@ from hband.relations import validity
 from hband.relations.fit import Fit
 from hband.relations.groups import WEAK_GROUP, group_sizes
 from hband.relations.predict import predict
+from hband.wording import counted
 
 _NORMAL_HALF_WIDTH = 1.96  # sd, for 95%
 
@@ -35,7 +36,7 @@ def apply_relation(fit: Fit, rows: Rows, block: slice, check: Check) -> Block:
         for index, (name, size) in enumerate(
             zip(relation.group_names, group_sizes(fit), strict=True)
         ):
-            weak = f"the {name} group has only {size} calibrators"
+            weak = f"the {name} group has only {counted(size, 'calibrator')}"
             remarks, text = (flags, weak) if size < WEAK_GROUP else (notes, f"{name} group")
             remarks.append((usable & (group == index), text))
     found = check(block, usable & np.isnan(stated).any(axis=1))

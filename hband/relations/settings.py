@@ -19,6 +19,16 @@ UNITS = {"teff": "K", "feh": "dex"}
 LIKELIHOODS = ("student", "normal")
 PAPER_EDGES = (-0.3, 0.3)
 PAPER_TEFF_LIMIT = 4700.0
+PRIOR_LABELS = {
+    "intercept_mean": "mean of m0",
+    "intercept_sd": "sd of m0",
+    "slope_mean": "mean of the slopes",
+    "slope_sd": "sd of the slopes",
+    "sigma_scale": "scale of σ",
+    "group_scale": "scale of τ (groups)",
+    "nu_shape": "shape of ν",
+    "nu_rate": "rate of ν",
+}
 _TWO_LINE_POWERS = ((0, 0), (1, 0), (0, 1), (2, 0), (0, 2), (1, 1))
 _MOST_GROUPS = 6
 _SPARE_STARS = 3
@@ -41,7 +51,9 @@ class Priors:
         for name, value in vars(self).items():
             lowest = -1e9 if name.endswith("mean") else 1e-9
             if not lowest <= value <= 1e9:
-                raise HbandError(f"The prior's {name} must be from {lowest:g} to 1e9, not {value}.")
+                raise HbandError(
+                    f"The prior's {PRIOR_LABELS[name]} must be from {lowest:g} to 1e9, not {value}."
+                )
             object.__setattr__(self, name, float(value))
 
 
@@ -170,7 +182,7 @@ def relation_problem(catalog: pd.DataFrame, relation: Relation) -> Problem[Relat
     if keep.sum() < fewest:
         names = " and ".join(LABELS.get(name, name) for name in needed)
         raise HbandError(
-            f"Too few stars: {keep.sum()} have {names} within the cuts; this fit needs {fewest}."
+            f"Too few stars with {names} within the cuts: {keep.sum()}; this fit needs {fewest}."
         )
     for name, used in zip([relation.target, *relation.lines], values[keep].T, strict=False):
         if (distinct := np.unique(used).size) == 1:
@@ -185,7 +197,8 @@ def relation_problem(catalog: pd.DataFrame, relation: Relation) -> Problem[Relat
     label_error = f"{relation.target}_err"
     if relation.label_errors and not (label_error in stars and (stars[label_error] > 0).any()):
         raise HbandError(
-            f"Label errors were asked for, but these stars have none: give a {label_error} column."
+            "Label errors were asked for, but these stars have none: the catalog needs a column "
+            f"of errors in {LABELS[relation.target]}."
         )
     if relation.group_edges and np.ptp(relation.group_of(stars["feh"].to_numpy())) == 0:
         raise HbandError(

@@ -22,6 +22,7 @@ from hband.spectra.velocity import (
     probable_velocity,
 )
 from hband.spectra.widths import Widths, equivalent_widths, white_noise_covariance
+from hband.wording import counted
 
 _MARGIN = 100.0  # angstrom kept beyond the bands, for the kernel and a shift of 1000 km/s
 # Where no velocity can be measured: about the spread of halo giants.
@@ -110,7 +111,7 @@ def measure_spectrum(spectrum: Spectrum, settings: MeasureSettings) -> Measureme
     elif pixels.noise_estimated:
         notes.append("no error column: noise estimated from the flux")
     if pixels.spikes:
-        notes.append(f"{pixels.spikes} spike{'s' * (pixels.spikes > 1)} rejected")
+        notes.append(f"{counted(pixels.spikes, 'spike')} rejected")
     kernel = smoothing(pixels, own, recipe.resolving_power)
     smoothed = kernel @ pixels.flux
     observed = line_pattern(pixels, smoothed)

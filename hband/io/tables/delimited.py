@@ -12,6 +12,7 @@ import pyarrow.csv
 from hband.errors import HbandError
 from hband.io import limits
 from hband.io.tables.layout import LINE, is_comment, is_row
+from hband.wording import counted
 
 PassedOver = dict[int, str]  # row: its text
 _TEXT = pd.api.types.pandas_dtype("str")
@@ -19,7 +20,7 @@ _TEXT = pd.api.types.pandas_dtype("str")
 
 def ragged(name: str, row: int, line: str, found: int, expected: int) -> HbandError:
     return HbandError(
-        f"{name}, row {row}: {line.strip()[:50]!r} has {found} cells "
+        f"{name}, row {row}: {line.strip()[:50]!r} has {counted(found, 'cell')} "
         f"where the header has {expected}."
     )
 

@@ -13,6 +13,7 @@ from hband.io.tables import fixed_width, typed, workbook
 from hband.io.tables.layout import header_names
 from hband.io.tables.raw import DECIMAL_MARKS, RawTable, Wanted
 from hband.io.tables.text import read_text
+from hband.wording import counted
 
 FITS_START = b"SIMPLE  ="
 _ZIP_START, _PARQUET_START = b"PK\x03\x04", b"PAR1"
@@ -24,7 +25,9 @@ _PEEK_BYTES = 1 << 18
 def read_table(file: File, wanted: Wanted, answers: Mapping[str, str]) -> RawTable:
     members = gather([file])
     if len(members) > 1:
-        raise HbandError(f"{file.name} holds {len(members)} files where one table is expected.")
+        raise HbandError(
+            f"{file.name} holds {counted(len(members), 'file')} where one table is expected."
+        )
     return parse_table(file.name, members[0].read(), wanted, answers)
 
 

@@ -22,17 +22,19 @@ def all_lines(catalog: pd.DataFrame, lines: Sequence[str], against: str, colour:
 def _grid(catalog: pd.DataFrame, pairs: list[tuple[str, str]], colour: str, one_line: bool) -> Plot:
     rows, note = theme.thin(len(catalog), 3 * theme.MOST_POINTS // max(len(pairs), 3) + 200)
     stars = catalog.iloc[rows]
-    titles = [(theme.title_of(x), theme.title_of(y)) for x, y in pairs]
-    layout = theme.panels(
-        titles, min(len(pairs), 3), row_height=380 if one_line else 240, share_y=one_line
-    )
+    if one_line:
+        titles = [(theme.title_of(x), theme.title_of(y)) for x, y in pairs]
+        layout = theme.panels(titles, 3, row_height=380, share_y=True)
+    else:
+        titles = [(theme.title_of(x), "" if i % 3 else "EW (Å)") for i, (x, _) in enumerate(pairs)]
+        lines = [theme.plain(line) for _, line in pairs]
+        layout = theme.panels(titles, 3, row_height=260, headings=lines, row_gap=100)
     data = [
         trace
         for index, (x, y) in enumerate(pairs)
         for trace in theme.coloured_stars(stars, stars[x], stars[y], colour, **theme.on(index))
     ]
     layout |= theme.colour_axis(colour)
-    layout["coloraxis"]["colorbar"] |= {"lenmode": "pixels", "len": 330, "y": 1, "yanchor": "top"}
     caption = (
         f"Each point is a star, coloured by {LABELS[colour]} (grey if unknown); a good indicator "
         "follows one tight track whatever the colour."

@@ -21,7 +21,7 @@ def posteriors(group: Group, stars: pd.DataFrame) -> Plot:
         name, colour = ("Members", theme.GREY) if p_member > 0.5 else ("Not members", theme.ORANGE)
         seen = density > _VISIBLE * density.max()
         span = slice(seen.argmax(), seen.size - seen[::-1].argmax(), 2)
-        hover = f"{theme.plain(stars['star'].iloc[row])}<br>p_member {p_member:.2f}"
+        hover = f"{theme.plain(stars['star'].iloc[row])}<br>Membership {p_member:.0%}"
         more: dict[str, Any] = {
             "showlegend": name not in named,
             "legendgroup": name,

@@ -62,10 +62,9 @@ def offsets(fit: Fit) -> Plot:
 def group_residuals(fit: Fit) -> Plot:
     rows, note = theme.thin(len(fit.stars))
     present = np.flatnonzero(group_sizes(fit))
-    titles = [
-        (f"Teff (K), {fit.settings.group_names[g]}", "Catalog minus relation (K)") for g in present
-    ]
-    layout, data = theme.panels(titles, len(present), row_height=320, share_y=True), []
+    titles = [(theme.title_of("teff"), "Catalog minus relation (K)")] * len(present)
+    names, data = [fit.settings.group_names[group] for group in present], []
+    layout = theme.panels(titles, 3, row_height=320, share_y=True, headings=names, row_gap=100)
     for panel, group in enumerate(present):
         own = rows[fit.groups[rows] == group]
         stars, marker = fit.stars.iloc[own], {"color": theme.PALETTE[group]}

@@ -50,7 +50,8 @@ def table_map(fit: JointFit, results: pd.DataFrame) -> Plot:
 
 def recovered(results: pd.DataFrame, labels: tuple[str, ...]) -> Plot:
     """A calibration's own real stars, looked up by their EWs."""
-    titles = [(f"Catalog {theme.title_of(x)}", f"Looked-up {theme.title_of(x)}") for x in labels]
+    titles = [("Catalog", "" if panel else "Looked up") for panel in range(len(labels))]
+    layout = theme.panels(titles, 3, row_height=380, headings=[theme.title_of(x) for x in labels])
     data, dot = [], {"color": theme.BLUE, "size": 5}
     for panel, name in enumerate(labels):
         catalog, axes = results[f"{name}_input"], theme.on(panel)
@@ -70,7 +71,6 @@ def recovered(results: pd.DataFrame, labels: tuple[str, ...]) -> Plot:
                 )
         data.append(theme.curve(ends, ends, theme.GREY, width=1.2, **axes))
     caption = (
-        "The fit's real stars, looked up by their EWs. They were fitted, so the agreement "
-        "flatters; hband validate holds them out."
+        "The fit's real stars, looked up by their EWs. They were fitted, so the agreement flatters."
     )
-    return Plot(data, theme.panels(titles, len(labels), row_height=380), caption)
+    return Plot(data, layout, caption)

@@ -36,20 +36,15 @@ def densities(fit: Fit, names: Sequence[str] | None = None, columns: int = 2) ->
     scalars: Mapping[str, np.ndarray] = fit.scalars()
     names = list(names or scalars)
     layout = theme.panels([(_title(fit, name), "") for name in names], columns, row_height=200)
-    data, layout["annotations"] = [], []
+    data = []
     for panel, name in enumerate(names):
         draws, axes = scalars[name].ravel(), theme.on(panel)
         lo, hi = map(float, hdi(draws))
         data.append(density(draws, theme.BLUE, **axes))
         data.append(theme.curve([lo, hi], [0.04, 0.04], theme.RED, width=6, **axes))
-        layout[axes["yaxis"].replace("y", "yaxis")] |= {"visible": False, "range": [0, 1.45]}
+        layout[axes["yaxis"].replace("y", "yaxis")] |= {"visible": False, "range": [0, 1.5]}
         text = f"<b>{rounded(draws.mean(), draws.std())}</b><br>{interval(lo, hi, draws.std())}"
-        place = {
-            "xref": f"{axes['xaxis']} domain",
-            "yref": f"{axes['yaxis']} domain",
-            "x": 0.5,
-            "y": 1,
-        }
+        place = theme.atop(panel)
         layout["annotations"].append({"text": text, "showarrow": False, "yanchor": "top", **place})
     return Plot(data, layout, "Each parameter's posterior, with its mean; the bar is the 95% HDI.")
 
@@ -58,11 +53,14 @@ def pairs(fit: Fit) -> Plot:
     scalars = {name: fit.draws(name) for name, draws in fit.posterior.items() if draws.ndim == 2}
     names, size = list(scalars), len(scalars) - 1
     titles = [
-        (_title(fit, x) if row == size - 1 else "", _title(fit, y) if column == 0 else "")
+        (symbol(x) if row == size - 1 else "", _title(fit, y) if column == 0 else "")
         for row, y in enumerate(names[1:])
         for column, x in enumerate(names[:-1])
     ]
-    layout, data = theme.panels(titles, size, row_height=170), []
+    layout, data = theme.panels(titles, size, row_height=130, row_gap=14, column_gap=0.02), []
+    for panel, (below, left) in enumerate(titles):
+        layout[f"xaxis{panel + 1 if panel else ''}"] |= {"showticklabels": bool(below), "nticks": 4}
+        layout[f"yaxis{panel + 1 if panel else ''}"] |= {"showticklabels": bool(left)}
     step = max(fit.diagnostics.draws // _PAIR_DRAWS, 1)
     marker = {"size": 3, "opacity": 0.45, "color": theme.BLUE}
     for column, row in combinations(range(size + 1), 2):
@@ -80,7 +78,8 @@ def pairs(fit: Fit) -> Plot:
 
 def traces(fit: Fit) -> Plot:
     scalars = {name: draws for name, draws in fit.posterior.items() if draws.ndim == 2}
-    layout = theme.panels([("Draw", _title(fit, name)) for name in scalars], 2, row_height=190)
+    names = [_title(fit, name) for name in scalars]
+    layout = theme.panels([("Draw", "")] * len(names), 2, row_height=210, headings=names)
     data = []
     for panel, chains in enumerate(scalars.values()):
         shown = np.arange(0, chains.shape[1], max(chains.shape[1] // _TRACE_DRAWS, 1))

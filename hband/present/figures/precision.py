@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from hband.present.figures import theme
 from hband.present.figures.theme import Plot
-from hband.present.rounding import parameter_interval
+from hband.present.rounding import parameter_span
 from hband.relations.precision import PrecisionCurve, ranking
 from hband.relations.settings import UNITS
 
@@ -20,7 +20,7 @@ def precision(curves: Sequence[PrecisionCurve], target: str, split: float, one_s
     layout = theme.frame(
         f"Predicted {theme.title_of(target)}",
         f"Width of the 95% HDI ({UNITS[target]})",
-        height=460,
+        height=520,
         shapes=[theme.rule(x=split)],
         showlegend=True,
     )
@@ -32,6 +32,6 @@ def precision(curves: Sequence[PrecisionCurve], target: str, split: float, one_s
         "so it is not the error on any star."
     )
     if ranked and len(curves) > 1:
-        caption += f" Lines are ranked from {parameter_interval(target, *ranked.span)}"
+        caption += f" Lines are ranked {parameter_span(target, *ranked.span)}"
         caption += "; those without a number do not cover that range." if ranked.partial else "."
     return Plot(data, layout, caption)

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from hband.inference.posterior import hdi
 from hband.present.figures import theme
 from hband.present.figures.theme import Plot, Trace
 from hband.present.relations import errors_text
 from hband.relations.fit import Fit
 from hband.relations.groups import WEAK_GROUP, group_sizes
+from hband.relations.intervals import steady_hdi
 from hband.relations.predict import predict
 from hband.relations.settings import ORDER_NAMES, UNITS
 
@@ -64,7 +64,7 @@ def mean_bands(fit: Fit, group: int, colour: str, name: str, label_bands: bool) 
     ews = track(fit, group)
     draws, x = fit.mean_draws(ews, group), ews[:, 0]
     bands = [
-        theme.band(x, *hdi(draws, share), colour, 0.34 / k, f"{k}σ" if label_bands else "")
+        theme.band(x, *steady_hdi(draws, share), colour, 0.34 / k, f"{k}σ" if label_bands else "")
         for k, share in enumerate(_ONE_AND_TWO_SIGMA, 1)
     ]
     return [theme.curve(x, draws.mean(axis=1), colour, name), *bands]
@@ -99,7 +99,7 @@ def relation(fit: Fit, overlays: Mapping[str, np.ndarray] | None = None) -> Plot
     caption += f" {errors_text(fit)}"
     for (name, values), colour in zip((overlays or {}).items(), theme.PALETTE[3:], strict=False):
         data.append(theme.curve(ews[:, 0], values, colour, name, dash="dash"))
-    return Plot(data, _frame(fit) | theme.colour_axis(_other(fit)), caption + note)
+    return Plot(data, _frame(fit, 500) | theme.colour_axis(_other(fit)), caption + note)
 
 
 def overlay_difference(fit: Fit, others: Mapping[str, np.ndarray]) -> Plot:
@@ -112,7 +112,7 @@ def overlay_difference(fit: Fit, others: Mapping[str, np.ndarray]) -> Plot:
         draws = (
             values[:, np.random.default_rng(0).integers(values.shape[1], size=own.shape[1])] - own
         )
-        data += [theme.band(ews[:, 0], *hdi(draws), colour, 0.2)]
+        data += [theme.band(ews[:, 0], *steady_hdi(draws), colour, 0.2)]
         data += [theme.curve(ews[:, 0], draws.mean(axis=1), colour, name)]
     layout = _frame(fit, 300) | {"shapes": [theme.rule(y=0)], "showlegend": True}
     layout["yaxis"] = theme.axis(f"Other minus this fit ({UNITS[fit.settings.target]})")
@@ -130,7 +130,7 @@ def residuals(fit: Fit) -> Plot:
     against = residual_axes(fit)
     y_title = f"Catalog minus relation ({UNITS[fit.settings.target]})"
     titles = [(theme.title_of(name), y_title) for name in against]
-    layout = theme.panels(titles, len(against), row_height=340, share_y=True)
+    layout = theme.panels(titles, 2 if len(against) == 4 else 3, row_height=340, share_y=True)
     data, note = [], ""
     for panel, name in enumerate(against):
         stars, note = _stars(fit, fit.stars[name], fit.residuals, panel, len(against))

@@ -39,15 +39,17 @@ def _shade(window: tuple[float, ...], colour: str) -> Trace:
 
 def whole(result: Measurement) -> Plot:
     bands = result.recipe.bands
-    layout = theme.frame(*_TITLES, height=380, annotations=[], shapes=[])
-    for band in bands:
+    layout = theme.frame(*_TITLES, height=420, annotations=[], shapes=[])
+    for index, band in enumerate(sorted(bands, key=lambda band: band.feature)):
         layout["shapes"].append(_shade(band.feature, theme.line_colour(band.name)))
-        place = {"x": sum(band.feature) / 2, "yref": "paper", "y": 0, "yanchor": "bottom"}
+        # Neighbours' names go to opposite edges, or they would overlap on a phone.
+        edge = {"y": 1, "yanchor": "top"} if index % 2 else {"y": 0, "yanchor": "bottom"}
+        place = {"x": sum(band.feature) / 2, "yref": "paper", **edge}
         layout["annotations"].append(
             {"text": band.name, "showarrow": False, "textangle": -90, "font": {"size": 10}, **place}
         )
     lo, hi = np.percentile(result.pixels.flux, [0.5, 99.5])
-    layout["yaxis"]["range"] = [lo - 0.35 * (hi - lo), hi + 0.08 * (hi - lo)]
+    layout["yaxis"]["range"] = [lo - 0.35 * (hi - lo), hi + 0.35 * (hi - lo)]
     caption = "Shaded strips are the lines' features; pixels finer than 1.5 Å are averaged."
     return Plot(_fluxes(result, 0, np.inf), layout, caption)
 

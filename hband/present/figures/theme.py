@@ -25,6 +25,8 @@ MOST_POINTS = 3000
 TITLES = {"teff": "Teff (K)", "feh": "[Fe/H] (dex)", "logg": "log g (dex)"}
 _LINE_ORDER = ["CO162", "CO156", "COMg171", "Fe166", "FeH162", "CO164"]
 _LINE_ORDER += [line for line in BANDS if line not in _LINE_ORDER]
+_TOOLBAR = 30  # px left free at the top of every figure
+_HEADING = 22  # px
 Trace = dict[str, Any]
 
 
@@ -73,12 +75,14 @@ def frame(x: str = "", y: str = "", *, height: int = 400, **more: Any) -> dict[s
     return {
         "template": {},
         "height": height,
-        "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
+        "margin": {"l": 10, "r": 10, "t": _TOOLBAR, "b": 10},
         "legend": {
             "orientation": "h",
-            "yanchor": "bottom",
-            "y": 1.01,
+            "xref": "container",
             "x": 0,
+            "yref": "container",
+            "y": 1 - _TOOLBAR / height,
+            "yanchor": "top",
             "traceorder": "normal",
         },
         "hovermode": "closest",
@@ -88,19 +92,39 @@ def frame(x: str = "", y: str = "", *, height: int = 400, **more: Any) -> dict[s
 
 
 def panels(
-    titles: Sequence[tuple[str, str]], columns: int, *, row_height: int, share_y: bool = False
+    titles: Sequence[tuple[str, str]],
+    columns: int,
+    *,
+    row_height: int,
+    share_y: bool = False,
+    headings: Sequence[str] = (),
+    row_gap: int = 90,
+    column_gap: float = 0.13,
 ) -> dict[str, Any]:
-    """A grid of axes, one for each pair of x and y titles. `on(i)` puts a trace on one."""
+    """A grid of axes, one for each pair of x and y titles. `on(i)` puts a trace on one.
+
+    On a phone only the first column has room for a y title; name the others by `headings`.
+    `row_height` and `row_gap` are in pixels, `column_gap` a share of the width.
+    """
+    columns = min(columns, len(titles))
     rows = -(-len(titles) // columns)
-    layout = frame(height=row_height * rows + 30)
-    x_gap, y_gap = (0.025 if share_y else 0.07), 66 / layout["height"]
-    width, height = (1 + x_gap) / columns, (1 + y_gap) / rows
+    layout = frame(height=row_height * rows + 60)
+    inside = row_height * rows - 40  # roughly the pixels within the margins
+    x_gap, y_gap = (0.03 if share_y else column_gap), row_gap / inside
+    layout["annotations"] = [
+        {"text": text, "showarrow": False, "yanchor": "bottom", **atop(index)}
+        for index, text in enumerate(headings)
+    ]
+    narrow = {"autotickangles": [0, -90], "ticklabeloverflow": "hide past domain"}
+    top = 1 - bool(headings) * _HEADING / inside
+    width, height = (1 + x_gap) / columns, (top + y_gap) / rows
     for index, (x, y) in enumerate(titles):
         row, column = divmod(index, columns)
         number = index + 1 if index else ""
         across = [column * width, min((column + 1) * width - x_gap, 1)]
-        up = [max(1 - (row + 1) * height + y_gap, 0), 1 - row * height]
-        layout[f"xaxis{number}"] = axis(x, domain=across, anchor=f"y{number}")
+        up = [max(top - (row + 1) * height + y_gap, 0), top - row * height]
+        layout[f"xaxis{number}"] = axis(x, domain=across, anchor=f"y{number}", **narrow)
+        layout[f"xaxis{number}"]["title"]["font"] = {"size": 12}
         layout[f"yaxis{number}"] = axis(y, domain=up, anchor=f"x{number}")
         if share_y and index:
             layout[f"yaxis{number}"] |= {"matches": "y"}
@@ -111,6 +135,12 @@ def panels(
 
 def on(index: int) -> dict[str, str]:
     return {"xaxis": f"x{index + 1 if index else ''}", "yaxis": f"y{index + 1 if index else ''}"}
+
+
+def atop(index: int) -> dict[str, Any]:
+    """Places an annotation at the middle of a panel's upper edge."""
+    x, y = on(index).values()
+    return {"xref": f"{x} domain", "yref": f"{y} domain", "x": 0.5, "y": 1}
 
 
 def curve(
@@ -177,7 +207,10 @@ def coloured_stars(
 
 
 def colour_axis(by: str) -> dict[str, Any]:
-    bar = {"title": {"text": title_of(by), "side": "right"}, "thickness": 12, "outlinewidth": 0}
+    bar = {"title": {"text": title_of(by), "side": "bottom"}, "thickness": 10, "outlinewidth": 0}
+    # Under the axes, where it takes none of a phone's width.
+    bar |= {"orientation": "h", "lenmode": "pixels", "len": 300, "nticks": 5, "ypad": 2}
+    bar |= {"xref": "container", "yref": "container", "y": 0, "yanchor": "bottom"}
     return {
         "coloraxis": {
             "colorscale": [[i / (len(SCALE) - 1), x] for i, x in enumerate(SCALE)],

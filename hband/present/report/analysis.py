@@ -32,6 +32,7 @@ from hband.relations.settings import (
     Relation,
     relation_problem,
 )
+from hband.wording import counted
 
 _USUAL_FITS = 61  # for the progress bar
 
@@ -157,7 +158,8 @@ class Analysis:
     def _trends(self) -> None:
         stars, lines = self.catalog[self.plan.cuts.keeps(self.catalog)], lines_in(self.catalog)
         self.add(
-            Heading("EWs against stellar parameters"), f"{len(stars):,} stars; {self.plan.cuts}."
+            Heading("EWs against stellar parameters"),
+            f"{counted(len(stars), 'star')}; {self.plan.cuts}.",
         )
         for name in (name for name in LABELS if name in stars and lines):
             colour = "feh" if name == "teff" else "teff"

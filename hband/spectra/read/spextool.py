@@ -12,6 +12,7 @@ from hband.errors import HbandError
 from hband.spectra.read.facts import declared
 from hband.spectra.read.hdus import Fits, shape
 from hband.spectra.read.pieces import Piece, told_apart
+from hband.wording import counted
 
 
 def read(file: Fits) -> list[Piece]:
@@ -25,7 +26,9 @@ def read(file: Fits) -> list[Piece]:
         return []
     apertures = int(header.get("NAPS", 1))
     if apertures < 1 or len(planes) % apertures:
-        raise HbandError(f"{file.name} has {len(planes)} spectra for NAPS = {apertures} apertures.")
+        raise HbandError(
+            f"{file.name} has {counted(len(planes), 'spectrum')} for NAPS = {apertures} apertures."
+        )
     return [_piece(file, rows, f"aperture {i % apertures + 1}") for i, rows in enumerate(planes)]
 
 
