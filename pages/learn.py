@@ -19,5 +19,5 @@ name = st.segmented_control(
     wrap=True,
     **IN_URL,
 )
-LESSONS[name](*st.columns([1, 2], gap="large"))
+LESSONS[name]()
 background.warm_up()

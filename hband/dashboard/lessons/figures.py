@@ -3,51 +3,65 @@
 from collections.abc import Mapping
 
 import numpy as np
+import pandas as pd
 
 from hband.dashboard.lessons import simulations as lessons
 from hband.inference.fitted import Problem
 from hband.present.figures import theme
-from hband.present.figures.posterior import density
 from hband.present.figures.relation import mean_bands
-from hband.present.figures.theme import Plot
+from hband.present.figures.theme import Plot, Trace
 from hband.relations.fit import Fit
 from hband.relations.settings import Relation
 
 _TITLES = (theme.title_of(lessons.LINE), theme.title_of("teff"))
-_EWS = np.linspace(*lessons.EW_RANGE, 40)
+_EWS = lessons.EWS
 
 
-def against_truth(fits: Mapping[str, Fit], bend: float = 0.0) -> Plot:
-    stars = next(iter(fits.values())).stars
+def _against_truth(stars: pd.DataFrame, fits: list[Trace], bend: float = 0.0) -> Plot:
+    moved = stars["moved"] if "moved" in stars else np.zeros(len(stars), bool)
+    kinds = ((stars[~moved], "circle", "Simulated stars"), (stars[moved], "x", "Outliers"))
     data = [
         theme.points(
-            stars[lessons.LINE],
-            stars["teff"],
-            stars["star"],
-            {"color": theme.GREY},
-            "Simulated stars",
-        ),
-        theme.curve(_EWS, lessons.truth(_EWS, bend), theme.GREEN, "Truth", dash="dash"),
-    ]
-    for (name, fit), colour in zip(fits.items(), theme.PALETTE, strict=False):
-        data += mean_bands(
-            fit, 0, colour, name if fit.converged else f"{name} (not converged)", False
+            x[lessons.LINE], x["teff"], x["star"], {"color": theme.GREY, "symbol": symbol}, name
         )
-    caption = "Simulated stars; a good fit keeps the dashed truth inside its 1σ and 2σ bands."
+        for x, symbol, name in kinds
+        if len(x)
+    ]
+    data += [*fits, theme.curve(_EWS, lessons.truth(_EWS, bend), theme.GREEN, "Truth", dash="dash")]
+    caption = "Simulated stars; a good fit keeps the dashed truth within or near its 2σ band."
     return Plot(data, theme.frame(*_TITLES), caption)
 
 
-def prior_and_posterior(fit: Fit) -> Plot:
-    priors, slopes = fit.settings.priors, np.linspace(-400, 100, 250)
-    prior = np.exp(-0.5 * ((slopes - priors.slope_mean) / priors.slope_sd) ** 2)
+def sampled(stars: pd.DataFrame, fits: Mapping[str, Fit], bend: float = 0.0) -> Plot:
+    """Fits, by name, with their 1σ and 2σ bands."""
+    data = []
+    for (name, fit), colour in zip(fits.items(), theme.PALETTE, strict=False):
+        label = name if fit.converged else f"{name} (not converged)"
+        data += mean_bands(fit, 0, colour, label, False)
+    return _against_truth(stars, data, bend)
+
+
+def updated_line(update: lessons.Update) -> Plot:
+    terms = np.vander(_EWS, 2, increasing=True)
+    mean, sd = terms @ update.mean, np.sqrt(np.vecdot(terms @ update.covariance, terms))
+    bands = [theme.band(_EWS, mean - k * sd, mean + k * sd, theme.BLUE, 0.34 / k) for k in (1, 2)]
+    return _against_truth(update.stars, [theme.curve(_EWS, mean, theme.BLUE, "Posterior"), *bands])
+
+
+def prior_and_posterior(update: lessons.Update) -> Plot:
+    slopes = np.arange(-400.0, 101.0)
+
+    def normal(mean: float, sd: float) -> np.ndarray:
+        return np.exp(-0.5 * ((slopes - mean) / sd) ** 2)
+
     data = [
-        theme.curve(slopes, prior, theme.ORANGE, "Prior"),
-        density(fit.draws("a"), theme.BLUE, "Posterior"),
+        theme.curve(slopes, normal(lessons.PRIOR_SLOPE, update.prior_sd), theme.ORANGE, "Prior"),
+        theme.curve(slopes, normal(*update.slope), theme.BLUE, "Posterior"),
         theme.curve([lessons.SLOPE] * 2, [0, 1.05], theme.GREEN, "Truth", dash="dash"),
     ]
-    layout = theme.frame("Slope a (K/Å)")
+    layout = theme.frame("Slope (K/Å)", height=260)
     layout["yaxis"]["visible"] = False
-    return Plot(data, layout, "The simulated stars pull the slope from the prior toward the truth.")
+    return Plot(data, layout, "The slope before and after the simulated stars, scaled to one peak.")
 
 
 def pooling(problem: Problem[Relation], lines: np.ndarray) -> Plot:

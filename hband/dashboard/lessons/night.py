@@ -9,29 +9,27 @@ import pandas as pd
 from hband import samples
 from hband.api import default_calibration, posterior, read_input
 from hband.catalog.select import LABELS
+from hband.dashboard.lessons.simulations import observed
 from hband.errors import HbandError
 from hband.joint.star import Posterior
 from hband.present.rounding import best_value, parameter
-from hband.spectra.measurement import Measurement, MeasureSettings, measure_spectrum
-from hband.spectra.read import read_spectrum
 from hband.validation.night import Night, spoiled
 
 WHOLE, EWS = "Whole spectrum", "EWs only"
 
 
 @cache
-def _observed() -> tuple[Measurement, pd.Series]:
-    """The M67 giant, and its row of the catalog."""
-    spectrum = read_spectrum(samples.SPECTRA / "M67_giant.csv")
-    listed = samples.sample_catalog().set_index("star").loc[spectrum.star]
-    return measure_spectrum(spectrum, MeasureSettings()), listed
+def listed() -> pd.Series:
+    """The M67 giant's row of the catalog."""
+    return samples.sample_catalog().set_index("star").loc[observed().spectrum.star]
 
 
 def answers(night: Night, seed: int) -> dict[str, Posterior | HbandError]:
     """By method: the answer, or why there is none."""
-    clean, listed = _observed()
-    spectrum = replace(spoiled(clean, night, np.random.default_rng(seed)), star="simulated night")
-    star = read_input(spectrum, default_calibration()).assign(**listed[list(LABELS)].to_dict())
+    spectrum = replace(
+        spoiled(observed(), night, np.random.default_rng(seed)), star="simulated night"
+    )
+    star = read_input(spectrum, default_calibration()).assign(**listed()[list(LABELS)].to_dict())
     found: dict[str, Posterior | HbandError] = {}
     for method in (WHOLE, EWS):
         try:
@@ -51,5 +49,5 @@ def side_by_side(stars: dict[str, Posterior]) -> pd.DataFrame:
         return f"{parameter(name, row[name], unit=False)} ± {error}"
 
     columns = {method: [cell(x, star.result) for x in LABELS] for method, star in stars.items()}
-    columns["Catalog"] = [parameter(x, _observed()[1][x]) for x in LABELS]
+    columns["Catalog"] = [parameter(x, listed()[x]) for x in LABELS]
     return pd.DataFrame(columns, list(LABELS.values()))
