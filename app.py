@@ -11,6 +11,7 @@ PAGES = {
     "compare": ("Compare", "leaderboard"),
     "metallicity": ("Metallicity", "stacked_line_chart"),
     "spectra": ("Spectra", "ssid_chart"),
+    "workspace": ("Workspace", "folder"),
     "learn": ("Learn", "school"),
 }
 

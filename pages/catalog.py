@@ -16,14 +16,14 @@ with side:
     reading = catalog_input.catalog_upload()
     cuts = selection.cut_controls()
 work = state.working()
-stars = work.catalog[cuts.keeps(work.catalog)]
+stars = work.table[cuts.keeps(work.table)]
 parameters = [name for name in LABELS if name in stars]
 
 with main:
     selection.in_use(cuts)
     view = tabs(["One line", "All lines", "Columns", "Table"], "catalog_view")
     if view == "Columns":
-        catalog_input.column_table(work.catalog, reading)
+        catalog_input.column_table(work.table, reading)
     elif view == "Table":
         table(stars)
         download_table(stars, "catalog")

@@ -5,7 +5,7 @@ import streamlit as st
 from hband.dashboard import frame, state
 from hband.dashboard.jobs import background
 from hband.dashboard.views import compare as compare_views
-from hband.dashboard.views import fit_controls, selection
+from hband.dashboard.views import fit_controls, fit_settings, selection
 from hband.dashboard.widgets import tabs
 from hband.relations import paper
 
@@ -14,10 +14,12 @@ frame.heading(
 )
 with st.container(horizontal=True, vertical_alignment="bottom"):
     target = selection.target_control("target_compared")
-    own_cuts, cuts = selection.star_controls(target)
-    relation = fit_controls.advanced(replace(paper.single_line(target, "CO162"), cuts=cuts))
+    cuts = selection.star_controls(target)
+    relation = fit_settings.advanced(replace(paper.single_line(target, "CO162"), cuts=cuts))
     run = fit_controls.run_button("compare", "Run fits")
-selection.in_use(cuts)
+with st.container(gap="xxsmall"):
+    selection.in_use(cuts)
+    fit_settings.in_use(relation)
 
 view = tabs(["Lines", "Precision", "Orders", "Pairs", "Report"], "compare_view")
 if not state.working().lines:
@@ -31,5 +33,5 @@ elif view == "Orders":
 elif view == "Pairs":
     compare_views.pairs(relation, run)
 else:
-    compare_views.report(relation, own_cuts)
+    compare_views.report(relation)
 background.warm_up()

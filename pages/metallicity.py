@@ -4,8 +4,9 @@ from hband.dashboard import frame
 from hband.dashboard.jobs import background
 from hband.dashboard.text import escaped
 from hband.dashboard.views import fit as fit_views
-from hband.dashboard.views import fit_controls, selection
+from hband.dashboard.views import fit_controls, fit_settings, selection
 from hband.dashboard.widgets import KEEP, download_table, show, table, tabs
+from hband.io.number_lists import listed
 from hband.present import relations as describe
 from hband.present.figures import groups as plots
 from hband.present.figures import posterior, relation
@@ -20,12 +21,12 @@ frame.heading(
 with st.container(horizontal=True, vertical_alignment="bottom"):
     line = selection.line_control("teff", "group_line")
     typed, limit = selection.group_controls()
-    cuts = selection.star_controls("teff")[1].within(paper.up_to(limit))
+    cuts = selection.star_controls("teff").within(paper.up_to(limit))
     edges = selection.group_edges(typed)
-    settings = fit_controls.advanced(Relation("teff", (line,), 1, cuts, edges))
+    settings = fit_settings.advanced(Relation("teff", (line,), 1, cuts, edges))
     fit_controls.open_control("groups")
     run = fit_controls.run_button("groups")
-selection.in_use(cuts)
+st.caption(escaped(f"{len(edges) + 1} groups, split at [Fe/H] = {listed(edges)}."))
 
 with st.container():
     fit, is_current = fit_controls.current_fit("groups", settings, run)

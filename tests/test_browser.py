@@ -10,6 +10,7 @@ from browser import CHROMIUM, Visitor, chromium, expect, server
 
 import hband
 from hband import samples
+from hband.dashboard import internals
 from hband.present.rounding import parameter
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")]
@@ -175,3 +176,28 @@ def test_a_lessons_link_opens_on_a_cold_server(browser):
             pupil.click(lesson).plots(plots)
         assert "lesson=Pooling" in pupil.page.url
         pupil.go("Catalog").context.close()
+
+
+def test_a_workspace_outlasts_a_reload(user, own_catalog, tmp_path):
+    user.open("catalog").upload("Your own catalog", own_catalog).go("Calibrate")
+    user.click("Posteriors").click("Settings").type("Sd of the slopes", "50")
+    expect(user.page.get_by_label("Refit whenever")).to_be_checked()
+    user.dismiss().sees("sd of the slopes 50")
+    formula = user.page.locator("h3").inner_text()
+    user.go("Workspace").page.get_by_test_id("stDataFrame").click(
+        position={"x": 16, "y": 52}, delay=100
+    )
+    user.type("Name", "<b>Tight</b>")
+    saved = user.download("Download workspace", tmp_path / "mine.hband")
+    user.open("workspace").sees("0 fits").upload("Open a saved", saved).sees("is open")
+    user.go("Calibrate").sees(own_catalog.name).sees(formula).sees("<b>Tight</b>")
+
+
+def test_code_can_be_copied_but_the_grid_exports_nothing(user):
+    user.open("calibrate").click("Model").page.get_by_test_id("stCode").first.hover()
+    expect(user.page.get_by_role("button", name="Copy to clipboard").first).to_be_visible()
+    user.click("Posteriors").page.get_by_test_id("stDataFrame").hover()
+    expect(user.page.get_by_role("button", name="Search")).to_be_visible()
+    export = user.page.locator(f"[aria-label='{internals.GRID_EXPORT}']")
+    expect(export).to_have_count(1)
+    expect(export).to_be_hidden()

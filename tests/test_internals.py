@@ -53,3 +53,13 @@ def test_a_page_run_directly_goes_through_the_app_once(monkeypatch):
         internals.enter_through_app()
     internals.enter_through_app()
     assert calls == [str(SITE / "app.py"), "stop"]
+
+
+def test_streamlit_advertises_nothing(monkeypatch):
+    from streamlit.web import skills
+
+    monkeypatch.setattr(cli.main.commands["run"], "callback", lambda **given: None)
+    monkeypatch.setattr("sys.exit", lambda code: None)
+    monkeypatch.setattr(skills, "nudge_suppression_reason", lambda app_dir: "")  # it must exist
+    internals.serve(["--server.headless=false"])
+    assert skills.nudge_suppression_reason(str(SITE))

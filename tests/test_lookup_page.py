@@ -8,6 +8,7 @@ import hband
 from hband import samples
 from hband.catalog.stars import SPECTRUM
 from hband.dashboard.lessons import night
+from hband.dashboard.workspace import LookUp, Upload, Workspace
 from hband.io.files import File
 from hband.present import joint
 from hband.present.figures import star as plots
@@ -114,8 +115,8 @@ def says(elements, words):
 def test_known_values_are_stated_and_stay_with_their_star():
     app = followed({"known_feh": "-0.5"})
     assert says(app.markdown, "Using known [Fe/H] = -0.5")
-    app.session_state["lookup_mode"] = "Upload"
-    app.session_state["files_lookup"] = [File.of(M67)]
+    app.session_state["workspace"].look_up.mode = "Upload"
+    app.session_state["workspace"].uploads["lookup"] = Upload([File.of(M67)])
     assert numbers(app.run())[1] == best_value("feh", hband.estimate(M67).iloc[0], unit=False)
     app.text_input("known_teff").set_value("4000").run()
     assert says(app.markdown, "Using known Teff = 4000")
@@ -127,7 +128,7 @@ def test_known_values_are_stated_and_stay_with_their_star():
 def test_a_link_gives_what_its_sender_saw_and_bad_values_spoil_nothing():
     app = followed({"known_feh": "-0.5"})
     press(app, "Edit its EWs")
-    app.text_input("CO162").set_value("2").run()
+    app.text_input("ew_CO162").set_value("2").run()
     friend = followed(app.query_params)
     assert [x.value for x in friend.text_input] == [x.value for x in app.text_input]
     assert friend.text_input("known_feh").value == "-0.5"
@@ -135,15 +136,19 @@ def test_a_link_gives_what_its_sender_saw_and_bad_values_spoil_nothing():
     friend.text_input("known_teff").set_value("-").run()
     assert says(friend.error, "is not a number")
     assert numbers(friend) == numbers(app)
-    friend.text_input("CO162").set_value("much").run()
+    friend.text_input("ew_CO162").set_value("much").run()
     assert len(friend.error) == 2
-    assert numbers(friend)
+    without = numbers(friend)
+    friend.text_input("ew_CO162").set_value("310").run()
+    assert says(friend.error, "CO162 cannot be 310 Å") and numbers(friend) == without
 
 
 @pytest.mark.slow
 def test_another_fit_is_stated_and_a_link_says_that_it_lacks_it(page, giants):
     fit = hband.fit(giants.query("cluster == 'M67'"), lines="CO162")
-    app = page("lookup", lookup_held={"Mine": fit}, lookup_fit="Mine")
+    workspace = Workspace(look_up=LookUp(fit=fit.digest))
+    workspace.fits.rename(workspace.fits.add(fit, "here"), "Mine")
+    app = page("lookup", workspace=workspace)
     assert says(app.markdown, "Using Mine")
     assert not says(app.caption, "is a calibrator")
     assert says(followed(app.query_params).warning, "could not carry")

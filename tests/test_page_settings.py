@@ -52,15 +52,16 @@ def test_the_report_takes_the_settings_of_the_pages():
 
         if st.session_state.get("on_report"):
             with patch.object(compare.background, "computed", return_value=None) as computed:
-                compare.report(paper.single_line("teff", "CO162"), paper.COOL_GIANTS)
+                compare.report(paper.single_line("teff", "CO162"))
             st.session_state["plan"] = computed.call_args.args[1][1]
         else:
             selection.group_controls()
 
     app = AppTest.from_function(page, default_timeout=60).run()
-    app.text_input("edges").set_value("-0,5; 0,1")
-    app.number_input("limit").set_value(4500).run()
-    app.session_state["on_report"], app.session_state["compared_order_teff"] = True, 2
+    app.text_input("group_edges").set_value("-0,5; 0,1")
+    app.number_input("group_teff_limit").set_value(4500).run()
+    app.session_state["on_report"] = True
+    app.session_state["workspace"].forms.orders["compared_order_teff"] = 2
     plan = app.run().session_state["plan"]
     assert (plan.group_edges, plan.group_teff_limit, plan.order("teff")) == ((-0.5, 0.1), 4500, 2)
     assert "quadratic" in str(plan) and "-0.5, 0.1, for Teff up to 4500 K" in str(plan)

@@ -12,7 +12,7 @@ from hband.relations.paper import CREDITS
 
 def run(page: Any) -> None:
     internals.stay_offline()
-    internals.narrow_margins()
+    internals.restyle()
     body, foot = st.container(), st.container(horizontal=True, vertical_alignment="center")
     with foot.popover("Credits", type="tertiary", icon=":material/info:"):
         st.markdown("\n\n".join(f"**{what}:** {who}" for what, who in CREDITS.items()))

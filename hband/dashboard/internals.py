@@ -12,14 +12,17 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from hband.samples import SITE
 
 PAGE_CONTAINER = "stMainBlockContainer"
+GRID_EXPORT = "Download as CSV"
 _app = threading.local()
 
 
 def serve(flags: Sequence[str]) -> None:
     """`streamlit run app.py`, in this process."""
-    from streamlit.web import cli
+    from streamlit.web import cli, skills
 
     stay_offline()
+    # Unless the server is headless, Streamlit advertises its own tools in a pop-up.
+    skills.nudge_suppression_reason = lambda app_dir=None: "headless"
     cli.main(["run", str(SITE / "app.py"), *flags], prog_name="hband app")
 
 
@@ -40,8 +43,13 @@ def is_connected(session: str) -> bool:
     return not runtime.exists() or bool(runtime.get_instance().is_active_session(session))
 
 
-def narrow_margins() -> None:
-    st.html(f"<style>[data-testid={PAGE_CONTAINER}]{{padding:4.2rem min(3vw,3rem) 2rem}}</style>")
+def restyle() -> None:
+    """Narrow margins. Hide the grid's CSV export: it lacks rows, and lets names run as formulas."""
+    st.html(
+        f"<style>[data-testid={PAGE_CONTAINER}]{{padding:4.2rem min(3vw,3rem) 2rem}}"
+        f"[data-testid=stElementToolbarButton]:has([aria-label='{GRID_EXPORT}']){{display:none}}"
+        "</style>"
+    )
 
 
 @contextmanager

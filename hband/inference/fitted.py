@@ -18,6 +18,7 @@ from hband.io import fitfile
 from hband.io.files import PathLike
 from hband.io.output import write_atomically
 from hband.spectra.measurement import Measurement
+from hband.wording import counted
 
 if TYPE_CHECKING:
     import xarray
@@ -111,6 +112,18 @@ class Fitted(Generic[Settings]):
     def stars(self) -> pd.DataFrame:
         return self.problem.stars
 
+    @cached_property
+    def digest(self) -> str:
+        """Names this very fit, saved or not: its problem, draws and calibration."""
+        digest = hashlib.sha256(self.problem.key.encode())
+        for name, values in sorted((self.posterior | self.calibration).items()):
+            digest.update(name.encode())
+            as_text = values.dtype.kind in "OU"
+            digest.update(
+                "\0".join(values.flat).encode() if as_text else values.astype("<f8").tobytes()
+            )
+        return digest.hexdigest()[:12]
+
     @property
     def converged(self) -> bool:
         return not self.diagnostics.warning
@@ -176,7 +189,7 @@ class Fitted(Generic[Settings]):
     @property
     def census(self) -> str:
         """What was fitted, counted in words."""
-        return f"{len(self.stars):,} stars"
+        return counted(len(self.stars), "star")
 
     def __str__(self) -> str:
         warning = f"; {self.diagnostics.warning}" if not self.converged else ""

@@ -155,6 +155,7 @@ class PairSearch:
     thinned: bool  # whether the stars are a random subset
     single: Candidate
     pairs: tuple[Candidate, ...]  # the lowest rms first
+    left_out: tuple[str, ...] = ()  # lines that too many of the stars lack
 
     def gaining(self, errors: float) -> list[Candidate]:
         """The pairs whose gain exceeds this many times its error."""
@@ -211,4 +212,6 @@ def search_pairs(
         progress(len(rows) / len(pairs))
     best_single = Candidate((single,), singles[single][1], baseline)
     ranked = tuple(sorted(rows, key=lambda row: row.cv_rms))
-    return PairSearch(relation.target, y.size, thinned, best_single, ranked)
+    return PairSearch(
+        relation.target, y.size, thinned, best_single, ranked, tuple(counts.index.drop(lines))
+    )

@@ -7,6 +7,7 @@ import numpy as np
 
 from hband.errors import HbandError
 from hband.io.number_lists import parse_numbers
+from hband.relations.fit import Fit
 from hband.relations.settings import Relation
 
 
@@ -43,3 +44,14 @@ class Published:
         count = len(self.coefficients)
         order = count - 1 if len(self.lines) == 1 else count // 3
         return np.asarray(Relation(self.target, self.lines, order).terms(ews) @ self.coefficients)
+
+
+def unlike(fit: Fit, other: Fit) -> str:
+    """Why one fit's curve cannot be drawn over another's, if it cannot."""
+    first, second = fit.settings, other.settings
+    if (first.target, first.lines) != (second.target, second.lines):
+        return "it is of another target or line"
+    if first.group_edges or second.group_edges:
+        return "a fit by metallicity has a curve for each group"
+    reason = other.problem.recipe.difference(fit.problem.recipe, first.lines)
+    return f"its EWs were measured otherwise ({reason})" if reason else ""

@@ -10,7 +10,7 @@ from hband.catalog.select import LABELS, Cuts
 from hband.dashboard import state
 from hband.dashboard.jobs import background
 from hband.dashboard.text import HELP, escaped
-from hband.dashboard.views import selection
+from hband.dashboard.views import fit_settings, selection
 from hband.dashboard.views.fit_controls import many_fits
 from hband.dashboard.widgets import KEEP, download, download_table, remembered, show, table
 from hband.present import comparison
@@ -29,16 +29,8 @@ _ORDERS = {_BEST: "best"} | {order: ORDER_NAMES[order] for order in (1, 2, 3)}
 
 def _order(relation: Relation, label: str = "Order") -> int:
     # The paper's cubic for [Fe/H] runs wild on few stars, and would bury a good line.
-    return st.segmented_control(
-        label,
-        _ORDERS,
-        default=1 if relation.order == 1 else _BEST,
-        required=True,
-        format_func=_ORDERS.__getitem__,
-        key=f"compared_order_{relation.target}",
-        help=HELP["Order"],
-        **KEEP,
-    )
+    usual = 1 if relation.order == 1 else _BEST
+    return fit_settings.order_control(f"compared_order_{relation.target}", _ORDERS, usual, label)
 
 
 def _line_fits(
@@ -52,9 +44,9 @@ def _line_fits(
         best = background.computed(
             "best_orders",
             (work, relations),
-            partial(compare.at_best_orders, work.catalog, relations),
+            partial(compare.at_best_orders, work.table, relations),
             "Choosing orders",
-            heavy=len(work.catalog) > background.QUICK_STARS,
+            heavy=len(work.table) > background.QUICK_STARS,
             again=run,
         )
         return many_fits("lines", best, run) if best else ([], False)
@@ -81,10 +73,9 @@ def lines(relation: Relation, run: bool) -> None:
     )
     download_table(rows, f"{relation.target}-lines", _TABLES)
     for row in event.selection.rows:
-        target, line = relation.target, rows["Line"].iloc[row]
-        (order,) = (fit.settings.order for fit in fits if fit.settings.lines == (line,))
-        st.session_state.update({"target": target, f"line_{target}": line, "second": None})
-        st.session_state.update({f"order_{target}_False": order, "opened_calibrate": None})
+        (fit,) = (fit for fit in fits if fit.settings.lines == (rows["Line"].iloc[row],))
+        fit_settings.choose(fit.settings)
+        st.session_state["opened_calibrate"] = None
         st.switch_page("pages/calibrate.py")
 
 
@@ -92,7 +83,7 @@ def precision_curves(relation: Relation, run: bool) -> None:
     target, available = relation.target, state.working().lines
     side, main = st.columns([1, 3], gap="large")
     with side:
-        key = f"curves_{target}_{state.working().number}"
+        key = f"curves_{target}"
         chosen = st.multiselect("Lines", available, key=key, placeholder="All", **KEEP)
         widths = ("For one star", "Of the mean relation (the paper's)")
         one_star = st.radio("Width", widths, key="width", help=HELP["HDI"], **KEEP) == widths[0]
@@ -137,15 +128,18 @@ def orders(relation: Relation, run: bool) -> None:
         result = remembered("orders", fits, lambda: compare.compare_orders(fits))
     rows, verdict = comparison.order_table(result), comparison.order_verdict(result)
     advice, _, reasons = verdict.partition(":")
-    st.markdown(f"**{advice}**:{reasons} ({len(fits[0].stars):,} stars)")
+    st.markdown(f"**{advice}**:{reasons}")
+    stars = f"{fits[0].census}; {relation.cuts}"
+    st.caption(escaped(f"Fitted: {stars}."))
     table(rows)
     show(relation_plots.orders(fits), "orders")
-    download_table(rows, f"{relation.target}-{line}-orders", _TABLES)
+    name = f"{relation.target}-{line}-orders" + "-metal-poor" * poor
+    download_table(rows.assign(Fitted=stars), name, _TABLES)
 
 
 def pairs(relation: Relation, run: bool) -> None:
     work = state.working()
-    task = partial(compare.search_pairs, work.catalog, relation)
+    task = partial(compare.search_pairs, work.table, relation)
     if found := background.computed(
         "pairs", (work, relation), task, "Trying every pair", again=run
     ):
@@ -155,7 +149,7 @@ def pairs(relation: Relation, run: bool) -> None:
         download_table(rows, f"{relation.target}-pairs", _TABLES)
 
 
-def report(relation: Relation, cuts: Cuts) -> None:
+def report(relation: Relation) -> None:
     from hband.present.report.analysis import Plan
     from hband.present.report.bundle import report_zip
 
@@ -163,7 +157,7 @@ def report(relation: Relation, cuts: Cuts) -> None:
         "The paper's whole analysis of these stars, for both targets, with the default priors: one "
         "HTML file that opens offline, its tables as CSV and LaTeX, the fits, and the settings."
     )
-    work = state.working()
+    work, chosen = state.working(), state.workspace().selection
     with st.container(horizontal=True, vertical_alignment="bottom"):
         teff_order, feh_order = (
             _order(paper.single_line(target, "CO162"), f"Order for {LABELS[target]}")
@@ -171,19 +165,20 @@ def report(relation: Relation, cuts: Cuts) -> None:
         )
         typed, limit = selection.group_controls()
     plan = Plan(
-        cuts,
+        chosen.cuts,
         relation.sampler,
         relation.likelihood,
         group_edges=selection.group_edges(typed),
         group_teff_limit=limit,
         teff_order=teff_order or "best",
         feh_order=feh_order or "best",
-        where_it_holds=selection.where_it_holds(),
+        where_it_holds=chosen.where_it_holds,
         exact_ews=relation.exact_ews,
         label_errors=relation.label_errors,
     )
+    st.caption(escaped(plan))
     asked = st.button("Make the report", icon=":material/description:")
-    task = partial(report_zip, work.catalog, work.name, work.answers, plan)
+    task = partial(report_zip, work.table, work.path, work.options, plan)
     if made := background.computed(
         "report", (work, plan), task, "Making the report", start=False, again=asked
     ):

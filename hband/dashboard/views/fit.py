@@ -20,7 +20,7 @@ from hband.present import relations as describe
 from hband.present.figures import groups, lookup, posterior, relation
 from hband.present.figures.theme import Plot
 from hband.relations.fit import Fit
-from hband.relations.overlay import Published
+from hband.relations.overlay import Published, unlike
 from hband.relations.settings import LETTERS, fitted_rows
 
 _CHECKS = ("R-hat", "ESS", "Divergences")
@@ -41,21 +41,20 @@ def pickable(plot: Plot, panels: Sequence[Panel], key: str, fit: Fit, can_refit:
         return
     table(fit.listed(taken))
     if can_refit:
-        catalog = state.working().catalog
+        catalog, excluded = state.working().table, state.workspace().selection.excluded
         rows = np.flatnonzero(fitted_rows(catalog, fit.settings))[taken]
-        gone = set(state.excluded())
+        gone = set(excluded)
         names = [name for name in exclusions(catalog, rows) if name not in gone]
         label = f"Leave out {'this star' if len(names) == 1 else f'these {len(names)}'} and refit"
-        st.button(label, f"exclude_{key}", on_click=state.excluded().extend, args=(names,))
+        st.button(label, f"exclude_{key}", on_click=excluded.extend, args=(names,))
 
 
 def _overlay(fit: Fit) -> None:
     settings, ews = fit.settings, relation.track(fit)
     others = {
-        label: other
-        for label, other in state.fits().items()
-        if isinstance(other, Fit) and other is not fit and not other.settings.group_edges
-        if (other.settings.target, other.settings.lines) == (settings.target, settings.lines)
+        digest: entry
+        for digest, entry in state.fits().entries.items()
+        if isinstance(entry.fit, Fit) and digest != fit.digest and not unlike(fit, entry.fit)
     }
     left, right = st.columns(2)
     key = f"published_{settings.target}_{'_'.join(settings.lines)}"
@@ -63,7 +62,9 @@ def _overlay(fit: Fit) -> None:
         "A published relation: m0, a, b, …", key=key, placeholder="5200, -220", **KEEP
     )
     hint = "Any fit of this target and line that you have run or opened here."
-    second = right.selectbox("A second fit", others, None, key="second_fit", help=hint, **KEEP)
+    second = right.selectbox(
+        "A second fit", others, None, lambda x: str(others[x]), "second_fit", hint, **KEEP
+    )
     curves = {}
     try:
         if typed:
@@ -71,15 +72,11 @@ def _overlay(fit: Fit) -> None:
             terms = zip(LETTERS, published.coefficients, strict=False)
             left.caption("Read as " + ", ".join(f"{name} = {x:.12g}" for name, x in terms) + ".")
             curves["Published"] = published.at(ews)[:, None]
-        if second:
-            other = others[second]
-            if reason := other.problem.recipe.difference(fit.problem.recipe, settings.lines):
-                raise HbandError(f"The second fit's EWs were measured otherwise: {reason}.")
-            curves["Second fit" + " (not converged)" * (not other.converged)] = other.mean_draws(
-                ews
-            )
     except HbandError as error:
         st.error(escaped(error))
+    if second and isinstance(other := others[second].fit, Fit):
+        name = others[second].name + " (not converged)" * (not other.converged)
+        curves[name] = other.mean_draws(ews)
     show(relation.relation(fit, {name: x.mean(axis=1) for name, x in curves.items()}), "overlay")
     if curves:
         show(relation.overlay_difference(fit, curves), "overlay-difference")
@@ -95,7 +92,7 @@ def model(fit: AnyFit, is_current: bool) -> None:
         elif fit.settings.group_edges:
             show(groups.diagram(fit.settings), "model-diagram")
     work = state.working()
-    source: Any = (work.name, work.answers) if is_current else ("CATALOG", {})
+    source: Any = (work.path, work.options) if is_current else ("CATALOG", {})
     command, python = describe.reproduce(fit.settings, *source)
     right.caption("To reproduce this fit, by command or in Python")
     right.code(command, "bash", wrap_lines=True)
@@ -160,6 +157,7 @@ def joint_views(fit: JointFit, is_current: bool) -> None:
         table(joint.line_table(fit))
     else:
         model(fit, is_current)
-    st.page_link(
-        "pages/lookup.py", label="Choose it under Fit on the Look up page", icon=":material/search:"
-    )
+    if st.button("Use on Look up", icon=":material/search:"):
+        state.fits().add(fit, "from Calibrate")
+        state.workspace().look_up.fit = fit.digest
+        st.switch_page("pages/lookup.py")

@@ -1,7 +1,7 @@
-"""Priors and sampler settings, running a fit, and opening a saved one."""
+"""Running a fit, and opening a saved one."""
 
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import streamlit as st
@@ -11,69 +11,21 @@ from hband.dashboard import state
 from hband.dashboard.jobs import background
 from hband.dashboard.jobs.queue import Job
 from hband.dashboard.text import escaped
-from hband.dashboard.widgets import KEEP, download, remembered, upload
+from hband.dashboard.uploads import upload
+from hband.dashboard.views import fit_settings, selection
+from hband.dashboard.widgets import download, remembered
 from hband.errors import HbandError
-from hband.inference.nuts import Sampler
 from hband.io.files import File
 from hband.joint.settings import Joint, joint_problem
 from hband.present.relations import shared_errors_text
+from hband.present.settings import conditions
 from hband.present.single_lines import paper_forms
-from hband.relations.settings import UNITS, Priors, Relation, relation_problem
-
-_PRIORS = {
-    "intercept_mean": "Mean of m0",
-    "intercept_sd": "Its sd",
-    "slope_mean": "Mean of slopes",
-    "slope_sd": "Their sd",
-    "sigma_scale": "Scale of σ",
-    "group_scale": "Scale of τ (groups)",
-    "nu_shape": "Shape of ν",
-    "nu_rate": "Rate of ν",
-}
-_SAMPLER = {"chains": "Chains", "tune": "Tuning steps", "draws": "Draws", "seed": "Seed"}
-_LIKELIHOODS = {"student": "Student-t (robust)", "normal": "Gaussian"}
-
-
-def _numbers(labels: dict[str, str], defaults: object, key: str, **options: Any) -> dict[str, Any]:
-    with st.container(horizontal=True):
-        return {
-            name: st.number_input(
-                label,
-                value=getattr(defaults, name),
-                key=f"{name}_{key}",
-                width=140,
-                **options,
-                **KEEP,
-            )
-            for name, label in labels.items()
-        }
-
-
-def advanced(relation: Relation) -> Relation:
-    """The same on every page."""
-    with st.popover("Settings", icon=":material/settings:"):
-        kind = st.radio(
-            "Likelihood",
-            _LIKELIHOODS,
-            0,
-            _LIKELIHOODS.__getitem__,
-            "likelihood",
-            horizontal=True,
-            **KEEP,
-        )
-        exact = st.toggle("Take the EWs as exact, as the paper does", False, "exact_ews", **KEEP)
-        labels = st.toggle("Allow for errors in Teff or [Fe/H]", False, "label_errors", **KEEP)
-        st.caption(f"Priors on the coefficients of raw EWs, in {UNITS[relation.target]} and Å")
-        priors = _numbers(_PRIORS, relation.priors, relation.target, format="%g")
-        st.caption("Sampler")
-        sampler = _numbers(_SAMPLER, relation.sampler, "sampler")
-        st.toggle("Refit whenever a control changes", True, "auto_fit", **KEEP)
-    relation = replace(relation, exact_ews=exact, label_errors=labels)
-    return replace(relation, likelihood=kind, priors=Priors(**priors), sampler=Sampler(**sampler))
+from hband.relations.settings import Relation, relation_problem
+from hband.wording import counted
 
 
 def problem_for(settings: Relation | Joint) -> Any:
-    catalog = state.working().catalog
+    catalog = state.working().table
     return (
         joint_problem(catalog, settings)
         if isinstance(settings, Joint)
@@ -103,7 +55,7 @@ def open_control(slot: str) -> None:
 
     def opened(fit: AnyFit, origin: str) -> None:
         st.session_state[f"opened_{slot}"] = {"fit": fit, "origin": origin}
-        state.remember(fit, origin)
+        state.fits().add(fit, origin)
 
     def ready() -> None:
         if name := st.session_state.pop(f"ready_{slot}"):
@@ -139,18 +91,24 @@ def current_fit(slot: str, settings: Relation | Joint, run: bool) -> tuple[Any, 
     controls = (work, asdict(settings))
     opened = session.get(f"opened_{slot}")
     if opened and opened.setdefault("controls", controls) == controls and not run:
-        words = f"This fit was {opened['origin']}, with its own stars and settings."
+        fit = opened["fit"]
+        words = f"This fit was {opened['origin']}: {fit.census}; {conditions(fit.settings)}."
         st.info(escaped(f"{words} Change a control or run a fit to return to yours."))
-        session[f"shown_{slot}"] = opened["fit"]
+        session[f"shown_{slot}"] = fit
         _follow_others(None)
-        return opened["fit"], False
+        return fit, False
     session.pop(f"opened_{slot}", None)
+    stated = st.container(gap="xxsmall")
     try:
         problem = remembered(f"problem_{slot}", controls, lambda: problem_for(settings))
-        job = background.fit_job(problem, start=session.get("auto_fit", True), again=run)
+        job = background.fit_job(problem, start=state.workspace().forms.refit, again=run)
     except HbandError as error:
         st.error(escaped(error))
         problem = job = None
+    with stated:
+        selection.in_use(settings.cuts, problem)
+        if isinstance(settings, Relation):
+            fit_settings.in_use(settings)
     if problem and job:
         known = state.awaited().get(problem.key)
         if run or not known or known.job is not job:
@@ -159,27 +117,31 @@ def current_fit(slot: str, settings: Relation | Joint, run: bool) -> tuple[Any, 
     done = background.follow(slot, [job], "Fitting", spare=_follow_others(job))
     if done:
         session[f"shown_{slot}"] = done[0]
-        state.remember(done[0], f"from {work.title}", automatic=not run)
+        state.fits().add(done[0], f"from {work.title}", automatic=not run)
         return done[0], True
     if earlier := session.get(f"shown_{slot}"):
         hint = " Press Run fit." if problem and not job else ""
+        words = f"the earlier fit, of {earlier.census}; {conditions(earlier.settings)}"
         st.warning(
-            f"Out of date: what follows is the earlier fit.{hint}", icon=":material/history:"
+            escaped(f"Out of date: what follows is {words}.{hint}"), icon=":material/history:"
         )
     elif problem and not job:
-        st.info(f"{len(problem.stars):,} stars are ready. Press Run fit.")
+        st.info("The stars are ready. Press Run fit.")
     return earlier, False
 
 
+def download_fit(fit: AnyFit, **options: Any) -> None:
+    settings = fit.settings
+    form = ["joint"] if isinstance(settings, Joint) else [settings.target, *settings.lines]
+    download("Download fit", fit.to_bytes, f"{'-'.join(form)}-{fit.digest}.nc", **options)
+
+
 def fit_heading(fit: AnyFit, headline: str) -> None:
-    name = (
-        "joint"
-        if isinstance(fit.settings, Joint)
-        else "-".join([fit.settings.target, *fit.settings.lines])
-    )
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(escaped(headline), anchor=False)
-        download("Download fit", fit.to_bytes, f"{name}.nc")
+        if entry := state.fits().entries.get(fit.digest):
+            st.caption(escaped(f"{entry.name} in your workspace"), width="content")
+        download_fit(fit)
     if not fit.converged:
         st.error(f"Do not use these results: {fit.diagnostics.warning}.", icon=":material/warning:")
 
@@ -199,12 +161,12 @@ def many_fits(slot: str, relations: list[Relation], run: bool) -> tuple[list[Any
     problems = remembered(f"problems_{slot}", (state.working(), relations), prepared)
     if reasons := [problem for problem in problems if isinstance(problem, str)]:
         st.warning("  \n".join(map(escaped, reasons)))
-    start = st.session_state.get("auto_fit", True)
+    start = state.workspace().forms.refit
     jobs = [
         background.fit_job(p, start=start, again=run) for p in problems if not isinstance(p, str)
     ]
     if waiting := jobs.count(None):
-        st.info(f"{waiting} fits are ready to run. Press Run fits.")
+        st.info(f"Not run yet: {counted(waiting, 'fit')}. Press Run fits.")
     fits = background.follow(slot, jobs, "Fitting")
     if bad := [fit for fit in fits if not fit.converged]:
         st.error("  \n".join(map(escaped, bad)), icon=":material/warning:")

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 import streamlit as st
 
 from hband.bands import BANDS
-from hband.dashboard.views.star import KNOWN, MODES
+from hband.dashboard import state
+from hband.dashboard.workspace import LookUp
 
-_TEXTS = ("star", *BANDS, *KNOWN)
+_KNOWN = {"known_feh": "feh", "known_teff": "teff"}
 _LACKS = {
     "fit": "This link could not carry its sender's fit, so their answer may differ from this "
     "one. Open their saved fit under **Fit**.",
@@ -17,29 +18,40 @@ _LACKS = {
 
 def follow() -> None:
     """Fills the inputs from the address, when the page is first opened."""
-    session, given = st.session_state, st.query_params
-    if "lookup_mode" in session:
+    space, given = state.workspace(), st.query_params.to_dict()
+    if "lookup_lacks" in st.session_state:
         return
-    session.update({key: given[key] for key in _TEXTS if key in given})
-    session["ews_only"] = given.get("ews_only") == "true"
-    lacks = session["lookup_lacks"] = [x for x in _LACKS if x in given.get("lacks", "").split(",")]
-    typed = any(line in given for line in BANDS)
-    session["lookup_mode"] = MODES[2 if "upload" in lacks else typed]
+    lacks = st.session_state["lookup_lacks"] = []
+    if not given:
+        return
+    lacks += [name for name in given.pop("lacks", "").split(",") if name in _LACKS]
+    space.look_up = inputs = LookUp(
+        star=given.pop("star", LookUp.star),
+        known={name: given.pop(key) for key, name in _KNOWN.items() if key in given},
+        ews_only=given.pop("ews_only", "") == "true",
+        ews=given,  # a fit of the sender's may have lines of its own
+    )
+    if "upload" in lacks:
+        inputs.mode = "Upload"
+    elif given.keys() & BANDS.keys() or (given and lacks):
+        inputs.mode = "Type EWs"
 
 
-def write(mode: str, lines: Iterable[str], *, own_fit: bool, ews_only: bool) -> None:
+def write(lines: Iterable[str], *, own_fit: bool, ews_only: bool) -> None:
     """Puts the inputs in use into the address, and warns of what a followed link lacked."""
-    session = st.session_state
-    keys = {MODES[0]: ["star", *KNOWN], MODES[1]: [*lines, *KNOWN]}.get(mode, [])
-    held = {key: session[key] for key in keys if session.get(key)}
-    if ews_only and mode == MODES[0]:
-        held["ews_only"] = "true"
-    own = {"fit": own_fit, "upload": mode == MODES[2] and bool(session.get("files_lookup"))}
-    awaited = session["lookup_lacks"] = [x for x in session.get("lookup_lacks", []) if not own[x]]
+    space, session = state.workspace(), st.session_state
+    inputs, uploading = space.look_up, space.look_up.mode == "Upload"
+    held = {} if uploading else {key: inputs.known.get(name) for key, name in _KNOWN.items()}
+    if inputs.mode == "Sample star":
+        held |= {"star": inputs.star, "ews_only": "true" * ews_only}
+    elif not uploading:
+        held |= {line: inputs.ews.get(line) for line in lines}
+    own = {"fit": own_fit, "upload": uploading and bool(space.uploads["lookup"].files)}
+    awaited = session["lookup_lacks"] = [x for x in session["lookup_lacks"] if not own[x]]
     for name in awaited:
-        if name == "fit" or mode == MODES[2]:
+        if name == "fit" or uploading:
             st.warning(_LACKS[name], icon=":material/link_off:")
-    if lacks := [x for x in own if own[x] or (x == "fit" and x in awaited)]:
-        held["lacks"] = ",".join(lacks)
-    if held != st.query_params.to_dict():
-        st.query_params.from_dict(held)
+    held["lacks"] = ",".join(x for x in own if own[x] or (x == "fit" and x in awaited))
+    address = {key: text for key, text in held.items() if text}
+    if address != st.query_params.to_dict():
+        st.query_params.from_dict(address)

@@ -1,77 +1,83 @@
 """The Look up page's inputs."""
 
-from dataclasses import replace
-from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 
 from hband import samples
-from hband.api import AnyFit, WholeSpectra, default_calibration, guide_for, read_input
+from hband.api import AnyFit, default_calibration, read_input
 from hband.bands import BANDS
-from hband.catalog.inputs import Inputs
 from hband.catalog.select import LABELS
-from hband.catalog.stars import EXPOSURE, SPECTRUM, parse_value, roles_to_look_up, with_known
+from hband.catalog.stars import SPECTRUM, parse_value, with_known
+from hband.catalog.values import impossible
 from hband.dashboard import state
-from hband.dashboard.jobs import background
-from hband.dashboard.questions import answers_so_far, ask_next, cause, show_accounts
+from hband.dashboard.state import bound
 from hband.dashboard.text import HELP, escaped
+from hband.dashboard.uploads import upload, uploaded
 from hband.dashboard.views.fit_controls import open_uploaded
-from hband.dashboard.widgets import KEEP, remembered, show, tabs, upload, uploaded
+from hband.dashboard.widgets import remembered, show
+from hband.dashboard.workspace import LookUp, Mode
 from hband.errors import HbandError
-from hband.io.answers import Answers
-from hband.joint.combine import combined, repeats
 from hband.joint.fit import JointFit
 from hband.present.figures import lookup
 from hband.present.rounding import parameter
-from hband.relations.fit import Fit
 
 SHIPPED = "The shipped joint calibration"
-MODES = ("Sample star", "Type EWs", "Upload")
-VIEWS = ("Star by star", "As a cluster")
-KNOWN = ("known_feh", "known_teff")
-COMBINE = "Combine exposures"
-_QUICK_EXPOSURES, _QUICK_ROWS = 50, 200
+
+
+def _inputs() -> LookUp:
+    return state.workspace().look_up
+
+
+def mode_control() -> str:
+    held = bound(_inputs(), "mode", "lookup_mode")
+    st.segmented_control(
+        "Input", get_args(Mode), required=True, label_visibility="collapsed", **held
+    )
+    return _inputs().mode
 
 
 def fit_control() -> AnyFit:
+    fits = state.fits()
+
+    def choose(digest: str) -> None:
+        _inputs().fit = digest
+        if entry := fits.entries.get(digest):
+            entry.lasting = True  # later refits must not take it away
+
     with st.popover("Fit", icon=":material/tune:"):
         files = upload("Open a saved fit (.nc)", "fit_lookup")
-
-        def use(fit: AnyFit, origin: str) -> None:
-            st.session_state["lookup_fit"] = state.remember(fit, origin)
-
-        open_uploaded("fit_lookup", files, use)
-        held = st.session_state.get("lookup_held", {})  # outlasts the list of recent fits
-        choices = {SHIPPED: default_calibration(), **held, **state.fits()}
-        name = st.selectbox("Fit to use", choices, key="lookup_fit", **KEEP)
-    st.session_state["lookup_held"] = {name: choices[name]}
-    fit: AnyFit = choices[name]
-    return fit
+        open_uploaded(
+            "fit_lookup", files, lambda fit, origin: choose(fits.add(fit, origin).fit.digest)
+        )
+        names = {"": SHIPPED} | {digest: str(entry) for digest, entry in fits.entries.items()}
+        held = state.showing("lookup_fit", _inputs().fit if _inputs().fit in names else "", choose)
+        digest = st.selectbox("Fit to use", names, format_func=names.__getitem__, **held)
+    return fits.entries[digest].fit if digest else default_calibration()
 
 
-def _forget_known() -> None:
-    st.session_state.update(dict.fromkeys(KNOWN, ""))
+def _owner() -> object:
+    """Whom the known values describe."""
+    inputs = _inputs()
+    return inputs.mode, {"Sample star": inputs.star, "Upload": uploaded("lookup")}.get(inputs.mode)
 
 
-def known_controls(mode: str) -> dict[str, Any]:
+def known_controls() -> dict[str, Any]:
     """The known values that can be read. They are cleared when the star or the upload changes."""
-    owner = (mode, {MODES[0]: st.session_state.get("star"), MODES[2]: uploaded("lookup")}.get(mode))
-    if st.session_state.get("known_owner", owner) != owner:
-        _forget_known()
-    st.session_state["known_owner"] = owner
+    if st.session_state.get("known_owner", _owner()) != _owner():
+        _inputs().known.clear()
+    st.session_state["known_owner"] = _owner()
     hint = "Optional. A value known from elsewhere narrows the other parameter."
     known = {}
     for name, example in (("feh", "-0.5+-0.1"), ("teff", "4300+-80")):
         text = st.text_input(
             f"Known {LABELS[name]}",
-            key=f"known_{name}",
             placeholder=example,
             help=hint,
             live=True,
-            **KEEP,
+            **state.typed(_inputs().known, name, f"known_{name}"),
         )
         if text.strip():
             try:
@@ -83,11 +89,11 @@ def known_controls(mode: str) -> dict[str, Any]:
     return known
 
 
-def settings_in_use(fit: AnyFit, known: dict[str, Any]) -> None:
+def settings_in_use(known: dict[str, Any]) -> None:
     """Whatever changes the answer from inside a closed popover, each with its reset."""
 
     def use_shipped() -> None:
-        st.session_state["lookup_fit"] = SHIPPED
+        _inputs().fit = ""
 
     stated = []
     for name in ("feh", "teff"):
@@ -95,11 +101,11 @@ def settings_in_use(fit: AnyFit, known: dict[str, Any]) -> None:
             value, error = known[name]
             spread = f" ± {error:g}" if np.isfinite(error) else ""
             stated.append(f"Using known {LABELS[name]} = {value:g}{spread}.")
-        elif st.session_state[f"known_{name}"].strip():
+        elif _inputs().known.get(name, "").strip():
             stated.append(f"Known {LABELS[name]} is not valid, and is not used.")
-    rows = [(" ".join(stated), "Clear known values", _forget_known)] if stated else []
-    if fit is not default_calibration():
-        text = f"Using {st.session_state['lookup_fit']}. A link cannot carry this fit."
+    rows = [(" ".join(stated), "Clear known values", _inputs().known.clear)] if stated else []
+    if entry := state.fits().entries.get(_inputs().fit):
+        text = f"Using {entry}. A link cannot carry this fit."
         rows.append((text, "Use the shipped fit", use_shipped))
     for text, label, reset in rows:
         with st.container(horizontal=True, vertical_alignment="center", border=True):
@@ -112,25 +118,7 @@ def ews_only_control(stars: Any) -> bool:
     if not isinstance(stars, pd.DataFrame) or SPECTRUM not in stars:
         return False
     hint = "By default a spectrum is used whole, which is more precise and corrects for the sky."
-    return st.toggle("Use only the EWs", key="ews_only", help=hint, **KEEP)
-
-
-def view_control(stars: pd.DataFrame) -> str:
-    return tabs(VIEWS, "lookup_view") if len(stars) > 1 else VIEWS[0]
-
-
-def with_exposures_combined(stars: pd.DataFrame, fit: AnyFit) -> pd.DataFrame | None:
-    """Offered only where a star has several rows. None while the work goes on."""
-    hint = "Rows that name one star are its exposures, and give one answer."
-    if not repeats(stars) or not st.toggle(COMBINE, key="combine", help=hint, **KEEP):
-        return stars
-    key = st.session_state["lookup_read"] = (st.session_state["lookup_read"], COMBINE)
-    task = partial(combined, stars, fit, guide_for(fit))
-    heavy = len(stars) > (_QUICK_EXPOSURES if EXPOSURE in stars else _QUICK_ROWS)
-    result: pd.DataFrame | None = background.computed(
-        "lookup_combined", key, task, "Combining", heavy=heavy
-    )
-    return result
+    return st.toggle("Use only the EWs", help=hint, **bound(_inputs(), "ews_only"))
 
 
 def sample_star(fit: AnyFit) -> pd.DataFrame:
@@ -141,11 +129,11 @@ def sample_star(fit: AnyFit) -> pd.DataFrame:
     }
     first, *others = names
     choices = [first, *spectra, *others]
-    if st.session_state.get("star", first) not in choices:
-        st.warning(escaped(f"The link's star, {st.session_state['star']}, is not in the sample."))
-        st.session_state["star"] = first
-        _forget_known()
-    name = st.selectbox("Star", choices, key="star", filter_mode="contains", **KEEP)
+    inputs = _inputs()
+    if inputs.star not in choices:
+        st.warning(escaped(f"The link's star, {inputs.star}, is not in the sample."))
+        inputs.star, inputs.known = first, {}
+    name = st.selectbox("Star", choices, filter_mode="contains", **bound(inputs, "star"))
     if name in spectra:
         labels = catalog[["star", *LABELS, "label_source"]]
         star = remembered(
@@ -156,13 +144,12 @@ def sample_star(fit: AnyFit) -> pd.DataFrame:
         star = listed = catalog[catalog["star"] == names[name]]
 
     def edit() -> None:
-        row = star.iloc[0]
+        inputs.mode, inputs.ews, row = "Type EWs", {}, star.iloc[0]
         for line in {*BANDS, *lines}:
             value, error = row.get(line, np.nan), row.get(f"{line}_err", np.nan)
-            text = f"{value:.2f}" + f"+-{error:.2f}" * bool(np.isfinite(error))
-            st.session_state[line] = text if np.isfinite(value) else ""
-        st.session_state["known_owner"] = (MODES[1], None)  # it is still the same star
-        st.session_state["lookup_mode"] = MODES[1]
+            if np.isfinite(value):
+                inputs.ews[line] = f"{value:.2f}" + f"+-{error:.2f}" * bool(np.isfinite(error))
+        st.session_state["known_owner"] = _owner()  # it is still the same star
 
     row = listed.iloc[0]
     values = ", ".join(f"{LABELS[x]} {parameter(x, row[x])}" for x in LABELS if np.isfinite(row[x]))
@@ -174,66 +161,27 @@ def sample_star(fit: AnyFit) -> pd.DataFrame:
     return star
 
 
-def typed_star(lines: tuple[str, ...]) -> dict[str, tuple[float, float]]:
+def typed_star(fit: AnyFit) -> dict[str, tuple[float, float]]:
     def clear() -> None:
-        st.session_state.update(dict.fromkeys(lines, ""))
-        _forget_known()
+        _inputs().ews, _inputs().known = {}, {}
 
     st.caption("Any of these EWs, in Å at R = 1200, as 3.1 or 3.1+-0.1.", help=HELP["EW"])
     with st.container(horizontal=True, gap="xsmall", vertical_alignment="bottom"):
         typed = {}
-        for line in lines:
-            text = st.text_input(escaped(line), key=line, live="150ms", width=108, **KEEP)
+        for line in fit.settings.lines:
+            held = state.typed(_inputs().ews, line, f"ew_{line}")
+            text = st.text_input(escaped(line), live="150ms", width=108, **held)
             beside = st.empty()  # always there, so that an error moves no field out of focus
             try:
                 if text.strip():
-                    typed[line] = parse_value(text, line)
+                    value = parse_value(text, line)
+                    if impossible(np.array(value[0]), line, [fit.problem.recipe]):
+                        raise HbandError(f"{line} cannot be {value[0]:g} Å: its band is narrower.")
+                    typed[line] = value
             except HbandError as error:
                 beside.error(escaped(f"{error} It is not used."), width=330)
         st.button("Clear", on_click=clear, type="tertiary")
     return typed
-
-
-def uploaded_stars(fit: AnyFit) -> pd.DataFrame | None:
-    files = upload("Spectra, or a table of EWs", "lookup", many=True)
-    if not files:
-        return None
-    by_metallicity = isinstance(fit, Fit) and bool(fit.settings.group_edges)
-    inputs = Inputs(
-        files,
-        fit.problem.recipe,
-        answers_so_far("lookup", {}),
-        explain=cause,
-        more=WholeSpectra(fit, exposures=True),
-        needed=roles_to_look_up(fit.settings.lines, by_metallicity),
-    )
-    handed = st.session_state.get("lookup_handed")
-    if handed and handed.sources != files:
-        handed = st.session_state["lookup_handed"] = None
-    # Tables do not compare, so the labels that came with the spectra go by their identity.
-    key = st.session_state["lookup_read"] = (inputs, id(handed))
-    if handed:
-        st.caption("Read as on the Spectra page, and measured over the fit's bands.")
-        answers = _together(handed.answers, inputs.answers)
-        inputs = replace(inputs, answers=answers, labels=handed.labels)
-    heavy = background.is_bulky(files)
-    read = background.computed("lookup_input", key, inputs.collect, "Reading", heavy=heavy)
-    if read is None:
-        return None
-    ask_next(read, "lookup")
-    if read.refusal and not read.questions:
-        st.error(escaped(read.refusal), icon=":material/error:")
-    show_accounts(read)
-    stars: pd.DataFrame = read.table
-    return None if read.refusal else stars
-
-
-def _together(earlier: Answers, later: Answers) -> Answers:
-    own = {
-        position: {**earlier.own.get(position, {}), **later.own.get(position, {})}
-        for position in {*earlier.own, *later.own}
-    }
-    return Answers({**earlier.shared, **later.shared}, {**earlier.spare, **later.spare}, own)
 
 
 def waiting(mode: str, fit: AnyFit) -> None:
