@@ -55,7 +55,7 @@ def test_every_lesson_says_what_is_simulated(no_worker, name):
     app = page(f"lesson={name}")
     plots = [x.proto for x in app.get("plotly_chart")]
     real = name == "Pooling"  # its second plot is of Arcturus
-    assert sum("simulated" in x.value.lower() for x in app.caption) >= len(plots) - real > 0
+    assert sum('"text":"Simulated' in x.spec for x in plots) == len(plots) - real > 0
     assert not [x.value for x in (*app.markdown, *app.caption) if re.search(r"\bnan\b|_", x.value)]
 
 

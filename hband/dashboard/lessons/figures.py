@@ -1,6 +1,7 @@
 """The lessons' plots of simulated stars, each with its truth."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,25 @@ _TITLES = (theme.title_of(lessons.LINE), theme.title_of("teff"))
 _EWS = lessons.EWS
 
 
+def _simulated(
+    data: list[Trace], layout: dict[str, Any], caption: str, words: str = "Simulated"
+) -> Plot:
+    """Marked in the figure itself, since a saved image has no caption."""
+    corner = {"xref": "x domain", "x": 0.01, "yref": "y domain", "y": 0.06, "showarrow": False}
+    mark = corner | {"text": words, "font": {"color": theme.GREY}}
+    return Plot(data, layout | {"annotations": [*layout.get("annotations", []), mark]}, caption)
+
+
+def with_faults(plot: Plot) -> Plot:
+    """Another page's plot, when it is of a real giant that a lesson has spoiled."""
+    return _simulated(
+        plot.data,
+        plot.layout,
+        f"A real giant with simulated faults. {plot.caption}",
+        "Simulated faults",
+    )
+
+
 def _against_truth(stars: pd.DataFrame, fits: list[Trace], bend: float = 0.0) -> Plot:
     moved = stars["moved"] if "moved" in stars else np.zeros(len(stars), bool)
     kinds = ((stars[~moved], "circle", "Simulated stars"), (stars[moved], "x", "Outliers"))
@@ -29,7 +49,7 @@ def _against_truth(stars: pd.DataFrame, fits: list[Trace], bend: float = 0.0) ->
     ]
     data += [*fits, theme.curve(_EWS, lessons.truth(_EWS, bend), theme.GREEN, "Truth", dash="dash")]
     caption = "Simulated stars; a good fit keeps the dashed truth within or near its 2σ band."
-    return Plot(data, theme.frame(*_TITLES), caption)
+    return _simulated(data, theme.frame(*_TITLES), caption)
 
 
 def sampled(stars: pd.DataFrame, fits: Mapping[str, Fit], bend: float = 0.0) -> Plot:
@@ -61,7 +81,9 @@ def prior_and_posterior(update: lessons.Update) -> Plot:
     ]
     layout = theme.frame("Slope (K/Å)", height=260)
     layout["yaxis"]["visible"] = False
-    return Plot(data, layout, "The slope before and after the simulated stars, scaled to one peak.")
+    return _simulated(
+        data, layout, "The slope before and after the simulated stars, scaled to one peak."
+    )
 
 
 def pooling(problem: Problem[Relation], lines: np.ndarray) -> Plot:
@@ -78,4 +100,4 @@ def pooling(problem: Problem[Relation], lines: np.ndarray) -> Plot:
             theme.curve(_EWS, lines[group, 0] + lines[group, 1] * _EWS, colour, name),
         ]
     caption = "Simulated stars; solid lines are the fits and dashed lines the truth."
-    return Plot(data, theme.frame(*_TITLES), caption)
+    return _simulated(data, theme.frame(*_TITLES), caption)

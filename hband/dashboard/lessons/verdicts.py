@@ -50,8 +50,10 @@ def outliers(moved: lessons.Outliers, gaussian: Fit, student: Fit) -> str:
         return f"**Both fits stay near the truth.** {misses}"
     if robust <= NEAR:
         return f"**The Student-t holds.** {misses}"
-    lead = "is pulled too, though less" if robust <= plain * 2 / 3 else "gives way"
-    if abs(moved.offset) < _MILD:
+    mild = abs(moved.offset) < _MILD
+    failure = "is little or no help" if mild else "gives way"
+    lead = "is pulled too, though less" if robust <= plain * 2 / 3 else failure
+    if mild:
         cause = "Stars moved so little pass for ordinary scatter, and keep much of their weight."
     elif moved.one_end:
         cause = (

@@ -1,7 +1,6 @@
 """The lessons. Every control lives in the URL, so a link opens what the teacher saw."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -16,7 +15,6 @@ from hband.inference.fitted import Problem
 from hband.joint.star import Posterior
 from hband.present.figures import spectrum
 from hband.present.figures import star as star_plots
-from hband.present.figures.theme import Plot
 from hband.present.rounding import with_error
 from hband.relations.fit import Fit
 from hband.relations.settings import ORDER_NAMES, Relation
@@ -43,10 +41,6 @@ def _fitted(problems: list[Problem[Relation]]) -> list[Fit]:
     return fits if len(fits) == len(problems) else []
 
 
-def _simulated(plot: Plot) -> Plot:
-    return replace(plot, caption=f"A real giant with simulated faults. {plot.caption}")
-
-
 def equivalent_width() -> None:
     controls, results = _layout(
         "An equivalent width (EW) is the area between a line and its continuum. It does not "
@@ -65,7 +59,7 @@ def equivalent_width() -> None:
             for label, x in (("simulated", noisy), ("as observed", lessons.observed())):
                 st.metric(f"{lessons.LINE}, {label}", f"{with_error(*lessons.width(x))} Å")
         st.markdown(verdicts.equivalent_width(noiseless, noisy))
-        show(_simulated(spectrum.one_line(noisy, lessons.LINE)), "lesson-ew")
+        show(plots.with_faults(spectrum.one_line(noisy, lessons.LINE)), "lesson-ew")
 
 
 def real_night() -> None:
@@ -95,11 +89,11 @@ def real_night() -> None:
                 left.warning(escaped(f"{method}: {doubt}"), icon=":material/flag:")
         if stars:
             with right:
-                show(_simulated(star_plots.compared(stars)), "lesson-night")
+                show(plots.with_faults(star_plots.compared(stars)), "lesson-night")
         if (whole := stars.get(night.WHOLE)) and whole.features:
             if notes := whole.result["notes"]:
                 left.caption(escaped(f"{night.WHOLE}: {notes}."))
-            show(_simulated(star_plots.spectrum_fit(whole)), "lesson-fit")
+            show(plots.with_faults(star_plots.spectrum_fit(whole)), "lesson-fit")
 
 
 def prior() -> None:
@@ -127,13 +121,13 @@ def outliers() -> None:
         "limits: outliers can be too many, too mild, or together at one end. Here the tails are "
         f"held heavy, at ν = {lessons.NU}; the other pages learn ν from the stars, and can give "
         "way sooner.",
-        "How many outliers can the Student-t bear? How many, if they are all at one end?",
+        "How many outliers can the Student-t bear? How many, if they gather toward one end?",
     )
     with controls:
         moved = lessons.Outliers(
             _slider(f"Outliers among {lessons.STARS} stars", "outliers", 0, 16, lessons.OUTLIERS),
             _slider("How far they are moved (K)", "offset", -1500, 1500, lessons.OFFSET, step=100),
-            st.toggle("All at one end", key="one_end", **IN_URL),
+            st.toggle("Gathered toward one end", key="one_end", **IN_URL),
         )
     with results:
         if fits := _fitted(moved.problems()):
