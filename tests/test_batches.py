@@ -7,6 +7,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from test_uploads import holding
 
 import hband
 from hband import samples
@@ -216,7 +217,7 @@ def test_a_step_of_ones_own_adds_columns(forked, monkeypatch):
 @pytest.mark.parametrize("name", ["spectra", "lookup"])
 def test_a_page_asks_about_one_file_and_answers_for_it_alone(name, page):
     files = [BROKEN, STATED, SILENT, File.holding("later.csv", text(head=""))]
-    app = page(name, lookup_mode="Upload", **{f"files_{name}": files})
+    app = page(name, workspace=holding(name, files))
 
     def answer(file, value):
         assert any(f"{file}\\.csv does not" in warning.value for warning in app.warning)
@@ -233,6 +234,6 @@ def test_a_page_asks_about_one_file_and_answers_for_it_alone(name, page):
 
 
 def test_the_spectra_page_shows_each_target_of_a_file(page):
-    app = page("spectra", files_spectra=[two_stars()])
+    app = page("spectra", workspace=holding("spectra", [two_stars()]))
     app.selectbox(key="spectrum").select("2. two.csv: B").run()
     assert float(app.metric[0].value.split()[0]) == pytest.approx(co162(text(OTHER)), abs=0.01)

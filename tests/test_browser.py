@@ -72,7 +72,7 @@ def test_typed_values_answer_at_once_and_can_be_shared(user, browser, url):
 
 
 def test_own_catalog_to_saved_fit_to_look_up(user, browser, url, own_catalog, tmp_path):
-    user.open("catalog").plots(1).upload("Your own catalog", own_catalog).sees("T_eff (K) as teff")
+    user.open("catalog").plots(1).upload("Your own catalog", own_catalog).sees("T_eff (K) as Teff")
     user.go("Calibrate").sees(own_catalog.name).choose("Line", "CO156").click("quadratic").sees(
         "CO156²"
     )

@@ -11,6 +11,7 @@ import pytest
 from astropy.table import MaskedColumn, Table
 from hypothesis import given
 from hypothesis import strategies as st
+from test_uploads import holding
 
 import hband
 from hband.catalog.read import read_file
@@ -168,9 +169,9 @@ def test_gives_the_clean_catalog(name, tmp_path, command, page):
     results = command("estimate", path).table
     assert_clean(results, "_input")
     np.testing.assert_allclose(results["teff"], hband.estimate(CLEAN)["teff"], atol=0.11)
-    app = page("catalog", files_catalog=[File.of(path)])
-    assert_clean(app.session_state["working"].catalog)
-    assert "10 rows" in unescaped(app.success) and "1 missing" in unescaped(app.success)
+    app = page("catalog", workspace=holding("catalog", [File.of(path)]))
+    assert_clean(app.session_state["workspace"].catalog.table)
+    assert "10 rows" in unescaped(app.caption) and "1 missing" in unescaped(app.caption)
 
 
 @pytest.mark.parametrize("name", AMBIGUOUS)
@@ -181,12 +182,12 @@ def test_ambiguity_is_a_question(name, tmp_path, command, page):
     assert cause in refusal and option.split()[0] in refusal
     assert_clean(command("estimate", path, *option.split()).table, "_input")
 
-    app = page("catalog", files_catalog=[File.of(path)])
+    app = page("catalog", workspace=holding("catalog", [File.of(path)]))
     assert cause in unescaped(app.warning)
-    assert app.session_state["working"].number == 0
+    assert app.session_state["workspace"].catalog.file is None
     question = next(radio for radio in app.radio if radio.label == "Which is it?")
     question.set_value(re.split("[ =]", option)[-1]).run()
-    assert_clean(app.session_state["working"].catalog)
+    assert_clean(app.session_state["workspace"].catalog.table)
 
 
 @pytest.mark.parametrize("name", BAD)
@@ -194,10 +195,10 @@ def test_bad_file_is_refused_and_loses_nothing(name, tmp_path, command, page):
     content, cause = BAD[name]
     path = saved(tmp_path, name, content)
     assert re.search(cause, command("fit", path, "--target", "teff", "--lines", "CO162").refusal)
-    app = page("catalog", files_catalog=[as_file("good.csv", CSV)])
-    app.session_state["files_catalog"] = [File.of(path)]
+    app = page("catalog", workspace=holding("catalog", [as_file("good.csv", CSV)]))
+    app.session_state["workspace"].uploads["catalog"].files = [File.of(path)]
     assert re.search(cause, unescaped(app.run().error)) and not app.exception
-    assert_clean(app.session_state["working"].catalog)
+    assert_clean(app.session_state["workspace"].catalog.table)
 
 
 @given(st.text("äéüñÅ−–αβ星", min_size=1, max_size=3))
@@ -232,18 +233,22 @@ def test_one_changed_cell_in_a_large_table_is_a_new_problem(giants, page):
     changed.iloc[41_234, 1] += 1
     app, keys = page("catalog"), set()
     for frame in (large, changed):
-        app.session_state["files_catalog"] = [as_file("same-name.csv", frame.to_csv(index=False))]
+        app.session_state["workspace"].uploads["catalog"].files = [
+            as_file("same-name.csv", frame.to_csv(index=False))
+        ]
         app.switch_page("pages/catalog.py").run().switch_page("pages/calibrate.py").run()
         keys.add(app.session_state["remembered_problem_calibrate"][1].key)
     assert len(keys) == 2
 
 
 def test_a_column_can_be_corrected_on_the_page(page):
-    app = page("catalog", files_catalog=[as_file("x.csv", CSV.replace("teff", "hotness"))])
-    assert "teff" not in app.session_state["working"].catalog
+    app = page(
+        "catalog", workspace=holding("catalog", [as_file("x.csv", CSV.replace("teff", "hotness"))])
+    )
+    assert "teff" not in app.session_state["workspace"].catalog.table
     next(box for box in app.selectbox if box.label == "is in the column").select("hotness").run()
     next(button for button in app.button if button.label == "Use this column").click().run()
-    assert_clean(app.session_state["working"].catalog)
+    assert_clean(app.session_state["workspace"].catalog.table)
 
 
 def test_a_real_vizier_export_is_read(library):

@@ -12,7 +12,8 @@ import pandas as pd
 
 from hband.bands import Recipe
 from hband.catalog.answers import ON_SPECTRA, ON_TABLES, warn_unused
-from hband.catalog.columns import LABEL_ROLES
+from hband.catalog.columns import LABEL_ROLES, role_in_words
+from hband.catalog.interpret import Reading
 from hband.catalog.labels import Labels
 from hband.catalog.read import as_catalog, holds_ews, read_file
 from hband.catalog.stack import stacked
@@ -24,11 +25,14 @@ from hband.spectra import batch as spectra
 from hband.spectra.batch import Batch, Item, Label, Row
 from hband.spectra.read import ANSWER_KEYS, Companion
 from hband.spectra.spectrum import Spectrum
+from hband.wording import counted
 
 Source = Spectrum | File | PathLike
 LabelSource: TypeAlias = pd.DataFrame | File | PathLike
 # Called with each sentence that says how an input was read.
 Tell = Callable[[str], None]
+# A table, and how its file was read if it came from one.
+_Table: TypeAlias = tuple[pd.DataFrame, Reading | None]
 _FOR_SPECTRA = {*ON_SPECTRA, *ANSWER_KEYS}
 _FOR_EITHER = {"sheet", "decimal_mark", "unnamed_column", "column:star"}
 _LABELS = -1  # their position among the inputs
@@ -66,6 +70,9 @@ class Collected:
     accounts: list[str]
     refusal: HbandError | None = None  # if nothing could be read
     mismatch: HbandError | None = None  # if no label matched
+    readings: Mapping[int, Reading] = field(default_factory=dict)  # of the catalogs, by position
+    filled: Sequence[str] = ()  # the shared answers that went only to spectra that state none
+    notices: Sequence[str] = ()  # in a few words each, whatever could change a result
 
     @property
     def questions(self) -> dict[int, Row]:
@@ -103,10 +110,13 @@ class Inputs:
         items = as_items(self.sources, besides, lambda name, why: skipped[why].append(name))
         if not items:
             raise HbandError("There are no spectra or tables to read.")
-        tables = {i: x for i, x in enumerate(items) if isinstance(x, File) and self._is_catalog(x)}
+        files = {i: x for i, x in enumerate(items) if isinstance(x, File)}
+        tables = {i: x for i, x in files.items() if self._is_catalog(i, x)}
         others = {i: x for i, x in enumerate(items) if i not in tables}
         read, answers = self._read_tables(tables, others)
-        accounts = [x[1] for x in read.values() if not isinstance(x, HbandError) and x[1]]
+        readings = {i: x[1] for i, x in read.items() if not isinstance(x, HbandError) and x[1]}
+        accounts = [reading.account for reading in readings.values()]
+        readings.pop(_LABELS, None)
         batch = Batch(others, self.declared or self.wanted, answers, more=self.more)
         labels = None
         if _LABELS in read:
@@ -115,8 +125,10 @@ class Inputs:
             batch = replace(batch, label=labels.match)
 
         batch = spectra.filling_gaps(batch)
-        if len(others) > 1 and (filled := sorted(answers.shared.keys() - batch.answers.shared)):
-            names = " and ".join(key.replace("_", " ") for key in filled)
+        if filled := sorted(answers.shared.keys() - batch.answers.shared):
+            names = " and ".join(
+                role_in_words(key).removeprefix("the ").replace("_", " ") for key in filled
+            )
             accounts.append(f"The {names} that you gave went only to spectra that state none.")
         measured = spectra.measure_all(batch, progress)
         rows = [row for row in measured if not isinstance(row.error, Companion)]
@@ -133,18 +145,19 @@ class Inputs:
         if passed:
             accounts.append(passed := passed.encode(errors="replace").decode())
             table.attrs["skipped"] = passed
+        notices = _notices(rows, readings, sum(map(len, skipped.values())))
+        collected = Collected(table, rows, accounts, None, None, readings, filled, notices)
         if not catalogs and all(row.error for row in rows):
             errors = [row.error for row in rows or measured]
             refusal = next((x for x in errors if isinstance(x, Question)), errors[0])
             accounts += [self.explain(x) for x in errors if x and x is not refusal]
-            return Collected(table, rows, accounts, refusal)
-        collected = Collected(table, rows, accounts)
+            return replace(collected, accounts=accounts, refusal=refusal)
         return _labelled(collected, labels, matches) if labels else collected
 
-    def _is_catalog(self, file: File) -> bool:
+    def _is_catalog(self, position: int, file: File) -> bool:
         named = {
             key: x
-            for key, x in self.answers.shared.items()
+            for key, x in {**self.answers.shared, **self.answers.own.get(position, {})}.items()
             if key.removeprefix("column:") in (self.declared or self.wanted).lines
         }
         try:
@@ -154,7 +167,7 @@ class Inputs:
 
     def _read_tables(
         self, tables: Mapping[int, File], others: Mapping[int, Item]
-    ) -> tuple[dict[int, tuple[pd.DataFrame, str] | HbandError], Answers]:
+    ) -> tuple[dict[int, _Table | HbandError], Answers]:
         """The catalogs and labels with their accounts, and the answers left for the spectra."""
         readers = {position: partial(self._catalog, file) for position, file in tables.items()}
         if self.labels is not None:
@@ -171,9 +184,9 @@ class Inputs:
         spare = {**self.answers.spare, **{key: given[key] for key in taken & heeded & set(given)}}
         return read, Answers(shared, spare, self.answers.own)
 
-    def _catalog(self, file: File, answers: Mapping[str, str]) -> tuple[pd.DataFrame, str]:
+    def _catalog(self, file: File, answers: Mapping[str, str]) -> _Table:
         reading = read_file(file, answers, self.declared, self.wanted.lines, self.needed)
-        return reading.catalog, reading.account
+        return reading.catalog, reading
 
     def _in_order(
         self, rows: list[Row], catalogs: Mapping[int, pd.DataFrame], labels: Labels | None
@@ -194,6 +207,18 @@ class Inputs:
         return stacked(parts or [spectra.as_table([], recipe, self.explain)]), matches
 
 
+def _notices(rows: Sequence[Row], readings: Mapping[int, Reading], skipped: int) -> list[str]:
+    waiting = {row.position for row in rows if isinstance(row.error, Question)}
+    failed = {row.position for row in rows if row.error} - waiting
+    losses = ((len(waiting), "awaiting an answer"), (len(failed), "failed"), (skipped, "skipped"))
+    notices = [f"{counted(count, 'file')} {what}" for count, what in losses if count]
+    noted = [reading for reading in readings.values() if reading.notices]
+    if len(noted) > 2:
+        return [*notices, f"values converted, missing or set aside in {len(noted):,} tables"]
+    alone = len(readings) == 1
+    return notices + [f"{x.name}: " * (not alone) + ", ".join(x.notices) for x in noted]
+
+
 def with_labels(
     read: Callable[[Mapping[str, str]], pd.DataFrame],
     source: LabelSource,
@@ -202,28 +227,26 @@ def with_labels(
     enough: Sequence[str] = (),
 ) -> pd.DataFrame:
     """The catalog in memory that `read` gives, with labels joined."""
-    readers: dict[int, Callable[[Mapping[str, str]], tuple[pd.DataFrame, str]]] = {
+    readers: dict[int, Callable[[Mapping[str, str]], _Table]] = {
         _LABELS: _label_reader(source, with_catalogs=True),
-        0: lambda given: (read(given), ""),
+        0: lambda given: (read(given), None),
     }
     results, _ = read_tables(readers, Answers(answers), set())
-    (table, account), (catalog, _) = map(_or_raise, results.values())
+    (table, reading), (catalog, _) = map(_or_raise, results.values())
     labels, collected = (
         Labels(table, (), enough),
-        Collected(catalog, [], [account] if account else []),
+        Collected(catalog, [], [reading.account] if reading else []),
     )
     return _labelled(collected, labels, _matched(catalog, labels)).checked(tell)
 
 
-def _or_raise(result: tuple[pd.DataFrame, str] | HbandError) -> tuple[pd.DataFrame, str]:
+def _or_raise(result: _Table | HbandError) -> _Table:
     if isinstance(result, HbandError):
         raise result
     return result
 
 
-def _label_reader(
-    source: LabelSource, *, with_catalogs: bool
-) -> "partial[tuple[pd.DataFrame, str]]":
+def _label_reader(source: LabelSource, *, with_catalogs: bool) -> "partial[_Table]":
     """Reads the labels with given answers. Beside catalogs, those about EWs are not for it."""
     opened = source if isinstance(source, pd.DataFrame) else File.of(source)
     return partial(_labels, opened, ("ew_unit", "ew_sign") if with_catalogs else ())
@@ -231,14 +254,14 @@ def _label_reader(
 
 def _labels(
     source: pd.DataFrame | File, withheld: Sequence[str], answers: Mapping[str, str]
-) -> tuple[pd.DataFrame, str]:
+) -> _Table:
     answers = {key: x for key, x in answers.items() if key not in withheld}
     if isinstance(source, File):
         reading = read_file(source, answers, needed=LABEL_ROLES)
-        return reading.catalog, reading.account
+        return reading.catalog, reading
     if "sheet" in answers:
         raise HbandError(f"Labels in a DataFrame have no sheet {answers['sheet']}.")
-    return as_catalog(source, LABEL_ROLES, answers=answers), ""
+    return as_catalog(source, LABEL_ROLES, answers=answers), None
 
 
 def _matched(catalog: pd.DataFrame, labels: Labels) -> list[Label]:
@@ -265,4 +288,7 @@ def _labelled(collected: Collected, labels: Labels, matches: list[Label]) -> Col
     account = labels.account(list(names), matches, kind)
     table = labels.join(table, matches)
     table.attrs["labels"] = account
-    return replace(collected, table=table, accounts=[*collected.accounts, account])
+    notices = list(collected.notices)
+    if unlabelled := sum(not label.rows or label.conflict for label in matches):
+        notices.append(f"{unlabelled:,} without a label")
+    return replace(collected, table=table, accounts=[*collected.accounts, account], notices=notices)

@@ -11,13 +11,14 @@ import pandas as pd
 from hband.bands import Recipe
 from hband.catalog import units
 from hband.catalog.answers import warn_unused
-from hband.catalog.columns import TEXT_ROLES, numeric_roles, role_of
+from hband.catalog.columns import TEXT_ROLES, numeric_roles, role_in_words, role_of
 from hband.catalog.lines import lines_defined, recipes_in
 from hband.catalog.quantities import Quantities
 from hband.catalog.recognise import Columns, is_result_table, recognise
 from hband.catalog.summary_rows import summary_rows
 from hband.catalog.values import impossible
 from hband.io.tables.raw import RawTable, as_text, as_written
+from hband.wording import counted
 
 Origin = Literal["file", "frame", "typed"]
 EVERY_LINE = "lines"  # among the `needed` roles, all the lines that the table has
@@ -34,15 +35,17 @@ class Reading:
     missing: dict[str, int]  # role: empty cells
     notes: tuple[str, ...]
     set_aside: str = ""  # names the limits and impossible EWs, which became missing values
+    notices: tuple[str, ...] = ()  # in a few words each, whatever could change a result
 
     @property
     def account(self) -> str:
         """One line: what was recognised, converted, missing and passed over."""
-        renamed = [f"{h} as {role}" for role, h in self.headers.items() if h != role]
-        parts = [f"{len(self.catalog):,} rows", f"{len(self.headers)} columns recognised"]
+        names = {role: role_in_words(role) for role in self.headers}
+        renamed = [f"{h} as {names[x]}" for x, h in self.headers.items() if h not in (x, names[x])]
+        parts = [counted(len(self.catalog), "row"), f"{counted(len(names), 'column')} recognised"]
         parts[1] += f" ({', '.join(renamed)})" if renamed else ""
         if count := sum(self.missing.values()):
-            parts.append(f"{count:,} missing values")
+            parts.append(counted(count, "missing value"))
         return (
             f"{self.name}: " + "; ".join(filter(None, [*parts, self.set_aside, *self.notes])) + "."
         )
@@ -66,11 +69,12 @@ def interpret(
     used = _roles_used(needed, lines, answers)
     found = recognise(table, lines, answers, used)
     row_notes: list[str] = []
+    in_file = len(table.frame) + len(table.passed_over)
     if origin == "file":
         table, row_notes = _without_summaries(table, found.headers)
     frame = table.frame
     quantities = Quantities(table, found, lines, answers, used, typed=origin == "typed")
-    values, notes = quantities.values, quantities.notes
+    values, notes = quantities.values, list(quantities.notes)
     headers = {x: h for x, h in found.headers.items() if x in TEXT_ROLES or x in values}
     _warn_of_idle_answers(table, answers, quantities)
     settled = [] if origin == "typed" else _check_ews(table, quantities, answers, used)
@@ -83,22 +87,31 @@ def interpret(
     if recipe and "ew_recipe" not in headers:
         columns["ew_recipe"] = str(recipe)
     catalog = pd.DataFrame(columns, index=frame.index, copy=False)
-    set_aside = _set_aside(
+    set_aside, unused = _set_aside(
         catalog, quantities.limits, [x for x in lines if x in used and x in values]
     )
 
-    notes += [f"{role} is the mean of {' and '.join(x)}" for role, x in found.sides.items()]
+    notes += [
+        f"{role_in_words(role)} is the mean of {' and '.join(x)}" for role, x in found.sides.items()
+    ]
     if others := len(frame.columns) - len(headers):
-        notes.append(f"{others} other columns kept as they are")
+        notes.append(f"{counted(others, 'other column')} kept unchanged")
     if table.dropped:
-        notes.append(f"{len(table.dropped)} array columns dropped ({', '.join(table.dropped)})")
+        arrays = counted(len(table.dropped), "array column")
+        notes.append(f"{arrays} dropped ({', '.join(table.dropped)})")
     missing = {role: int(np.isnan(catalog[role].to_numpy()).sum()) for role in values}
     if origin == "file":
         catalog = catalog.reset_index(drop=True)
     kept = {name: x.name for name, x in columns.items() if isinstance(x, pd.Series)}
     stated = {name: unit for name, x in kept.items() if (unit := table.units.get(str(x)))}
     catalog.attrs = {**frame.attrs, "units": stated} | ({"settled": settled} if settled else {})
-    return Reading(table.name, catalog, headers, missing, (*notes, *row_notes), set_aside)
+    losses = (
+        (unused, "value", "set aside"),
+        (sum(missing.values()) - unused, "value", "missing"),
+        (in_file - len(frame), "row", "left out"),
+    )
+    notices = (*quantities.notes, *(f"{counted(n, x)} {how}" for n, x, how in losses if n > 0))
+    return Reading(table.name, catalog, headers, missing, (*notes, *row_notes), set_aside, notices)
 
 
 def _roles_used(
@@ -208,9 +221,13 @@ def _columns(
     return columns
 
 
-def _set_aside(catalog: pd.DataFrame, limits: Mapping[str, np.ndarray], lines: list[str]) -> str:
-    """Blank impossible EWs, say in `ew_flags` which values are not used, and list their rows."""
-    reasons = [(np.flatnonzero(rows), f"{role} is a limit") for role, rows in limits.items()]
+def _set_aside(
+    catalog: pd.DataFrame, limits: Mapping[str, np.ndarray], lines: list[str]
+) -> tuple[str, int]:
+    """Blank impossible EWs, say in `ew_flags` which values are not used, list and count them."""
+    reasons = [
+        (np.flatnonzero(rows), f"{role_in_words(role)} is a limit") for role, rows in limits.items()
+    ]
     remarks = [pd.Series(text, rows, "str") for rows, text in reasons if rows.size]
     recipes = list(recipes_in(catalog).values()) or [Recipe()]
     for line in lines:
@@ -220,7 +237,7 @@ def _set_aside(catalog: pd.DataFrame, limits: Mapping[str, np.ndarray], lines: l
             remarks.append(pd.Series(texts, rows, "str"))
             catalog[line] = np.where(np.isin(np.arange(len(ews)), rows), np.nan, ews)
     if not remarks:
-        return ""
+        return "", 0
     flags = np.full(len(catalog), "", dtype=object)
     if "ew_flags" in catalog:
         flags[:] = catalog["ew_flags"].fillna("")
@@ -233,4 +250,4 @@ def _set_aside(catalog: pd.DataFrame, limits: Mapping[str, np.ndarray], lines: l
         f"row {catalog.index[at]} ({catalog['star'].iloc[at]}: {why})"
         for at, why in zip(every.index, every, strict=True)
     )
-    return f"not used: {_listed(named, len(every))}"
+    return f"not used: {_listed(named, len(every))}", len(every)

@@ -1,15 +1,46 @@
-"""Questions about the files of an upload, each answered for its own file."""
+"""Questions about uploaded files, and the answers that are in use."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from typing import Any
 
 import streamlit as st
 
+from hband.catalog.columns import NO_COLUMN
 from hband.catalog.inputs import Collected
-from hband.dashboard.jobs.background import token
-from hband.dashboard.text import escaped
-from hband.dashboard.widgets import answers_for, ask, remembered, uploaded
+from hband.dashboard.state import showing, workspace
+from hband.dashboard.text import column_title, escaped
+from hband.dashboard.uploads import batch_of
 from hband.errors import HbandError, Question
 from hband.io.answers import Answers
+from hband.wording import counted
+
+_PLAIN_ANSWERS = {
+    "A": "Å",
+    "mA": "mÅ",
+    "um": "µm",
+    "log": "log Teff",
+    "kK": "thousands of kelvin",
+    "point": "a point (2.147 is about two)",
+    "comma": "a comma (2,147 is about two)",
+}
+_STATEMENTS = {
+    "resolving_power": "Resolving power {}",
+    "wavelength_unit": "Wavelengths in {}",
+    "medium": "Wavelengths in {}",
+    "rv": "Velocity {} km/s",
+    "mask_regions": "Masked: {} Å",
+    "mask_sense": "The mask marks {} pixels",
+    "ew_unit": "EWs in {}",
+    "ew_sign": "Absorption is {}",
+    "teff_unit": "Teff is given as {}",
+    "sheet": "The table {}",
+    "decimal_mark": "The decimal mark is {}",
+    "unnamed_column": "The {} column has no name",
+}
+_FILES_NAMED = 3
+_ANSWERS_UNSCROLLED = 5
 
 
 def cause(error: HbandError) -> str:
@@ -17,52 +48,124 @@ def cause(error: HbandError) -> str:
     return error.cause if isinstance(error, Question) else str(error)
 
 
-def _asked(key: str) -> tuple[str, set[int]]:
-    """A name for the upload's answers, new with each upload, and the files asked about so far."""
-    return remembered(f"asked_{key}", uploaded(key), lambda: (f"{key}_{token()}", set()))
+def plain_answer(choice: str, key: str = "") -> str:
+    """The names of a user's columns and sheets stand as they are."""
+    if key.startswith("column:"):
+        return "none of them" if choice == NO_COLUMN else choice
+    return choice if key == "sheet" else _PLAIN_ANSWERS.get(choice, choice)
 
 
-def answers_so_far(key: str, shared: Mapping[str, str]) -> Answers:
-    name, positions = _asked(key)
-    own = {i: dict(given) for i in positions if (given := answers_for(f"{name}_{i}"))}
-    return Answers(shared, dict(answers_for(key)), own)
+def answers_so_far(place: str) -> Answers:
+    upload = workspace().uploads[place]
+    names = enumerate(batch_of(place))
+    own = {position: dict(given) for position, name in names if (given := upload.own.get(name))}
+    return Answers(dict(upload.answers), own=own)
 
 
-def show_accounts(collected: Collected) -> None:
-    """How the files were read, and which were skipped. A long account scrolls."""
-    if accounts := collected.accounts:
-        long = sum(map(len, accounts)) > 600
-        box = st.container(height=160 if long else "content", border=False)
-        box.caption("  \n".join(map(escaped, accounts)))
+def answer_control(
+    place: str, answers: dict[str, str], key: str, parse: Callable[[str], Any] = str
+) -> dict[str, Any]:
+    """Keyword arguments that tie a widget to one answer. An empty widget gives none."""
+
+    def keep(value: Any) -> None:
+        answers.pop(key, None)
+        if value not in (None, ""):
+            answers[key] = str(value)
+
+    return showing(f"{key}_{place}", parse(answers[key]) if key in answers else None, keep)
 
 
-def ask_next(collected: Collected, key: str) -> None:
-    """Put the first open question about the upload `key`."""
-    name, positions = _asked(key)
-    waiting = [(i, row.values["file"], row.error) for i, row in collected.questions.items()]
-    if waiting:
-        position, file, question = waiting[0]
-        assert isinstance(question, Question)
-        positions.add(position)
-        place = st.container()
-        alike = sum(getattr(error, "key", None) == question.key for *_, error in waiting)
-        for_all = alike > 1 and st.checkbox(
-            f"One answer for all {alike} files that ask this", key=f"all_{name}_{question.key}"
+def ask(question: Question, widget: str, answers: dict[str, str]) -> None:
+    """Put an ambiguity to the user. The reply joins `answers`."""
+    st.warning(escaped(question.cause), icon=":material/help:")
+    _reply(question, widget, [answers])
+
+
+def _reply(question: Question, widget: str, answers: Sequence[dict[str, str]]) -> None:
+    widget = f"question_{widget}_{question.key}"
+
+    def record() -> None:
+        if (reply := st.session_state.pop(widget)) is not None:
+            for each in answers:
+                each[question.key] = str(reply)
+
+    if question.choices:
+        st.radio(
+            "Which is it?",
+            question.choices,
+            None,
+            lambda choice: escaped(plain_answer(choice, question.key)),
+            key=widget,
+            on_change=record,
         )
-        with place:
-            if file not in question.cause:
-                st.caption(escaped(f"About {file}:"))
-            ask(question, key if for_all else f"{name}_{position}")
+    else:
+        st.number_input("Resolving power", 50, 10_000_000, None, 100, key=widget, on_change=record)
 
-    def forget() -> None:
-        for each in (key, *(f"{name}_{position}" for position in positions)):
-            answers_for(each).clear()
 
-    if answers_so_far(key, {}) != Answers():
+def ask_batch(collected: Collected, place: str) -> None:
+    """Each kind of open question, so that a file which has no answer holds up no other."""
+    names, own = list(batch_of(place)), workspace().uploads[place].own
+    kinds: dict[object, dict[str, Question]] = defaultdict(dict)
+    for position, row in collected.questions.items():
+        question = row.error
+        assert isinstance(question, Question)
+        kinds[question.key, question.choices][names[position]] = question
+    for waiting in kinds.values():
+        first = next(iter(waiting))
+        above, chosen = st.container(), [first]
+        if len(waiting) > 1:
+            key = f"{place}_{first}_{len(waiting)}"
+            if st.checkbox(f"One answer for all {len(waiting):,} files that ask", key=f"all_{key}"):
+                chosen = list(waiting)
+            else:
+                chosen = [st.selectbox("File to answer for", waiting, key=f"which_{key}")]
+        name = chosen[0]
+        about = f"{name}: " * (name.rpartition("/")[2] not in waiting[name].cause)
+        above.warning(escaped(about + waiting[name].cause), icon=":material/help:")
+        _reply(waiting[name], f"{place}_{name}", [own.setdefault(x, {}) for x in chosen])
+
+
+def _statement(key: str, value: str) -> str:
+    if key.startswith("column:"):
+        title = column_title(key.removeprefix("column:"))
+        return f"{title} is ignored" if value == NO_COLUMN else f"{title} is the column {value}"
+    if (key, value) == ("rv", "auto"):
+        return "Velocity measured even if at rest"
+    return _STATEMENTS[key].format(plain_answer(value, key))
+
+
+def _forget(key: str, holders: list[dict[str, str]]) -> None:
+    for answers in holders:
+        answers.pop(key, None)
+
+
+def answers_in_use(place: str, filled: Collection[str] | None = None) -> None:
+    """All that the user has said of these files, each with a way to take it back.
+
+    In a batch, the answers that are `filled` went only to the spectra that state none.
+    """
+    upload = workspace().uploads[place]
+    rows = []
+    for key, value in upload.answers.items():
+        scope = ", for spectra that state none" if key in (filled or ()) else ", for all spectra"
+        text = _statement(key, value) + ("" if filled is None else scope)
+        rows.append((text, partial(_forget, key, [upload.answers])))
+    alike = defaultdict(list)
+    for name, answers in upload.own.items():
+        for answer in answers.items():
+            alike[answer].append(name)
+    for (key, value), names in alike.items():
+        files = ", ".join(names) if len(names) <= _FILES_NAMED else counted(len(names), "file")
+        forget = partial(_forget, key, [upload.own[name] for name in names])
+        rows.append((f"{_statement(key, value)}, for {files}", forget))
+    with st.container(height=240 if len(rows) > _ANSWERS_UNSCROLLED else "content", border=False):
+        for number, (text, forget) in enumerate(rows):
+            in_use(text, f"{place}_{number}", forget)
+
+
+def in_use(text: str, key: str, reset: Callable[[], None]) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", border=True, gap="xsmall"):
+        st.markdown(escaped(f"{text}."), width="stretch")
         st.button(
-            "Undo my answers",
-            key=f"undo_{key}",
-            on_click=forget,
-            type="tertiary",
-            icon=":material/undo:",
+            "Reset", key=f"reset_{key}", on_click=reset, icon=":material/undo:", type="tertiary"
         )

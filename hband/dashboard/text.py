@@ -24,15 +24,19 @@ HELP = {
     "Order": "The highest power of the EW in the relation.",
     "Gain": "The best single line's held-out rms minus this pair's.",
 }
-_ENDINGS = {"err": "error", "lo": "from", "hi": "to"}
+_ENDINGS = {
+    **{"err": "error", "lo": "from", "hi": "to", "bad": "share of bad pixels"},
+    **{"input": "(yours)", "label": "(from the labels)"},
+}
 _COLUMNS = LABELS | {
     **{name: name.capitalize() for name in ("star", "file", "source", "cluster", "credit")},
-    **{name: name.capitalize() for name in ("flags", "notes", "residual")},
-    **{"label_quality": "Label quality", "label_source": "Label source", "rv": "Velocity"},
+    **{name: name.capitalize() for name in ("flags", "notes", "residual", "group")},
+    **{"label_quality": "Label quality", "label_source": "Label source", "source_id": "Source ID"},
     **{"p_giant": "P(giant)", "feh_limit": "[Fe/H] limit"},
-    **{"p_member": "P(member)", "group": "Group", "n": "Stars", "feh_spread": "Spread"},
+    **{"p_member": "P(member)", "n": "Stars", "feh_spread": "Spread"},
     **{"feh_err_random": "Random error", "feh_err_shared": "Shared error"},
-    **{"known_teff": "Known Teff", "known_feh": "Known [Fe/H]"},
+    **{"rv": "Velocity", "resolving_power": "Resolving power"},
+    **{f"known_{name}": f"Known {label}" for name, label in LABELS.items()},
     **{"ew_snr": "S/N", "ew_flags": "Flags on the EWs", "ew_recipe": "Measured with"},
 }
 
@@ -52,6 +56,8 @@ def help_for(title: str) -> str | None:
 def column_title(name: str) -> str:
     """A catalog's or result's column, as a page names it."""
     base, _, end = name.rpartition("_")
-    if end in _ENDINGS:
+    if name.startswith("unused_"):
+        return f"{column_title(name.removeprefix('unused_'))} (not used)"
+    if base and end in _ENDINGS:
         return f"{column_title(base)} {_ENDINGS[end]}"
     return _COLUMNS.get(name, name)

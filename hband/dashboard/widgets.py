@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import pandas as pd
 import streamlit as st
 
-from hband.dashboard.finding import found
+from hband.dashboard.finding import found, identifiers
 from hband.dashboard.text import column_title, escaped, help_for
 from hband.io.tables.write import SUFFIXES, table_bytes
 from hband.present.figures.theme import Plot
@@ -38,13 +38,18 @@ def table(frame: pd.DataFrame, *, find: bool = True, **options: Any) -> Any:
     """Rounded, with help on terms of art. With `find`, one that is cut short has a search box."""
     if find and len(frame) > _ROWS_SHOWN:
         frame = frame.iloc[found(frame, "_".join(map(str, frame.columns)))]
-    columns = {
-        x: st.column_config.Column(column_title(x), help=help_for(x)) for x in map(str, frame)
-    }
     shown = frame.head(_ROWS_SHOWN)
     # A browser's numbers would round an identifier of 19 digits.
     long = [x for x in shown if shown[x].dtype.kind in "iu" and (shown[x].abs() > 2**53).any()]
     shown = shown.astype(dict.fromkeys(long, "str"))
+    # Left to itself the grid cuts names short, to make room for long notes.
+    names = ["star", *identifiers(shown)] if "star" in shown and len(shown) else []
+    letters = {x: max(len(str(cell)) for cell in [x, *shown[x]]) for x in names}
+    widths = {x: min(24 + 7 * count, 280) for x, count in letters.items()}
+    columns = {
+        x: st.column_config.Column(column_title(x), width=widths.get(x), help=help_for(x))
+        for x in map(str, frame)
+    }
     event = st.dataframe(
         shown.round(3), hide_index=True, column_config=columns, placeholder="", **options
     )

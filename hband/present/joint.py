@@ -1,5 +1,7 @@
 """The joint model in equations, and its lines and answers in tables."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -38,9 +40,9 @@ def budget_table(star: Posterior) -> pd.DataFrame:
     return shares.map("{:.0%}".format).rename(index=_CAUSES, columns=LABELS)
 
 
-def listed_results(results: pd.DataFrame) -> pd.DataFrame:
+def listed_results(results: pd.DataFrame, identifiers: Sequence[str] = ()) -> pd.DataFrame:
     """The chief columns of `estimate`. An upper limit replaces [Fe/H] and its interval."""
-    columns = ["star", "teff", "teff_lo", "teff_hi", "feh", "feh_lo", "feh_hi"]
+    columns = ["star", *identifiers, "teff", "teff_lo", "teff_hi", "feh", "feh_lo", "feh_hi"]
     further = [name for name in ("logg", "p_giant") if results[name].notna().any()]
     listed = results[[*columns, *further, "flags", "notes"]].copy()
     if (limit := listed["feh_lo"] == -np.inf).any():

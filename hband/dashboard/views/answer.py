@@ -11,9 +11,11 @@ from hband.api import AnyFit, default_calibration, estimate, posterior, read_inp
 from hband.catalog.select import LABELS
 from hband.catalog.stars import SPECTRUM
 from hband.dashboard import state
+from hband.dashboard.finding import found, identifiers
 from hband.dashboard.jobs import background
-from hband.dashboard.text import HELP, escaped
-from hband.dashboard.views.star import COMBINE, SHIPPED, VIEWS
+from hband.dashboard.text import HELP, column_title, escaped
+from hband.dashboard.views.star import SHIPPED
+from hband.dashboard.views.uploaded import COMBINE, VIEWS
 from hband.dashboard.widgets import download_table, show, table
 from hband.errors import HbandError
 from hband.inference.progress import Progress
@@ -27,6 +29,7 @@ from hband.present.rounding import best_value, parameter_interval, probability
 from hband.present.single_lines import paper_forms, single_line_results
 from hband.relations import paper
 from hband.relations.fit import Fit
+from hband.wording import counted
 
 _QUICK_ROWS = 3000
 _QUICK_SPECTRA = 200
@@ -98,10 +101,11 @@ def _plots(star: Posterior, below: Any) -> None:
 
 
 def _relations(row: pd.Series, stars: pd.DataFrame, star: Posterior | None) -> None:
+    shipped = {fit.digest for fit in paper_forms().values()}
     own = {
-        name: x
-        for name, x in state.fits().items()
-        if isinstance(x, Fit) and x not in paper_forms().values()
+        f"{x.name}: {x.fit.settings}": x.fit
+        for x in state.fits()
+        if isinstance(x.fit, Fit) and x.fit.digest not in shipped
     }
     beside = single_line_results(
         stars,
@@ -134,20 +138,32 @@ def many_stars(stars: pd.DataFrame, fit: AnyFit, options: dict[str, Any]) -> pd.
     if results is None:
         return None
     download_table(results, "results")
-    if len(stars) == 1:
-        return stars
-    flagged = (results["flags"] != "").sum()
-    st.markdown(f"**{len(results):,} stars, {flagged:,} flagged.** Tick a row to see it in detail.")
-    for hint in further_steps(stars, f"**{COMBINE}**", f"**{VIEWS[1]}**"):
-        st.info(hint, icon=":material/lightbulb:")
-    event = table(
-        joint.listed_results(results),
-        on_select="rerun",
-        selection_mode="single-row",
-        key=f"results_{id(stars)}",
-    )
-    if event.selection.rows:
-        return stars.iloc[event.selection.rows]
+    own = identifiers(results)
+    chosen = 0 if len(stars) == 1 else _choose(results, own, stars)
+    if chosen is not None:
+        row = results.iloc[[chosen]]
+        st.subheader(escaped(row["star"].fillna(f"Row {chosen + 1:,}").iloc[0]), anchor=False)
+        if names := [f"{column_title(x)}: {row[x].iloc[0]}" for x in own if row[x].notna().all()]:
+            st.caption(escaped("; ".join(names)))
+        return stars.iloc[[chosen]]
     if isinstance(fit, JointFit):
         show(lookup.table_map(fit, results), "results-map")
     return None
+
+
+def _choose(results: pd.DataFrame, own: list[str], stars: pd.DataFrame) -> int | None:
+    """The position of the row that is ticked, or that a search has singled out."""
+    count = f"{counted(len(results), 'star')}, {(results['flags'] != '').sum():,} flagged"
+    st.markdown(f"**{count}.** Tick a row to see it in detail.")
+    for hint in further_steps(stars, f"**{COMBINE}**", f"**{VIEWS[1]}**"):
+        st.info(hint, icon=":material/lightbulb:")
+    rows = found(results, "results")
+    event = table(
+        joint.listed_results(results, own).iloc[rows],
+        find=False,
+        on_select="rerun",
+        selection_mode="single-row",
+        key=f"results_{id(stars)}_{hash(rows.tobytes())}",  # a tick is for these rows only
+    )
+    picked = rows if len(rows) == 1 else rows[event.selection.rows]
+    return int(picked[0]) if len(picked) else None

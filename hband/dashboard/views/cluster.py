@@ -9,9 +9,10 @@ import streamlit as st
 
 from hband.api import AnyFit, guide_for
 from hband.catalog.stars import SPECTRUM, with_known
+from hband.dashboard import finding
 from hband.dashboard.jobs import background
-from hband.dashboard.text import escaped
-from hband.dashboard.widgets import download_table, show, table
+from hband.dashboard.text import column_title, escaped
+from hband.dashboard.widgets import KEEP, download_table, show, table
 from hband.errors import HbandError
 from hband.inference.progress import Progress
 from hband.joint.combine import repeats
@@ -20,6 +21,7 @@ from hband.joint.groups import Groups, groups_of
 from hband.present import joint
 from hband.present.figures import cluster as plots
 from hband.present.rounding import best_value, parameter_interval
+from hband.wording import counted
 
 _ONE_GROUP = "All stars are one group"
 _QUICK_ROWS = 600
@@ -37,7 +39,13 @@ def groups(stars: pd.DataFrame, fit: AnyFit, options: dict[str, Any], key: objec
     choices = [_ONE_GROUP, *columns]
     with st.container(horizontal=True):
         by = st.selectbox(
-            "Group by", choices, choices.index("cluster") if "cluster" in columns else 0, width=240
+            "Group by",
+            choices,
+            choices.index("cluster") if "cluster" in columns else 0,
+            column_title,
+            key=f"group_by_{columns}",
+            width=240,
+            **KEEP,
         )
         picker = st.container(width=240)
     try:
@@ -63,9 +71,10 @@ def groups(stars: pd.DataFrame, fit: AnyFit, options: dict[str, Any], key: objec
         st.warning(escaped(f"Doubtful: {row['flags']}."), icon=":material/flag:")
     if row["n"]:
         show(plots.posteriors(group, members), "cluster")
-        listed = joint.listed_results(members)
+        listed = joint.listed_results(members, finding.identifiers(members))
         listed.insert(1, "p_member", members["p_member"])
-        table(listed.sort_values("p_member"), height=250)
+        rows = finding.found(members, "members")
+        table(listed.iloc[rows].sort_values("p_member"), find=False, height=250)
     download_table(found.members, "members")
     st.markdown("**Groups**")
     table(found.summary)
@@ -102,7 +111,11 @@ def _numbers(row: Any, members: int) -> None:
         ("Random error", f"{row['feh_err_random']:.2f}", "dex; more stars  \nreduce it"),
         ("Shared error", f"{row['feh_err_shared']:.2f}", "dex; more stars  \ndo not reduce it"),
         ("Spread", f"{row['feh_spread']:.2f}", "dex; intrinsic,  \namong members"),
-        ("Members", f"{members:,}", f"of {row['n']:,} stars,  \nmore likely than not"),
+        (
+            "Members",
+            f"{members:,}",
+            f"of {counted(int(row['n']), 'star')},  \nmore likely than not",
+        ),
     ]
     with st.container(horizontal=True):
         for title, value, caption in cards:

@@ -1,5 +1,6 @@
 """The Spectra page's views."""
 
+from copy import deepcopy
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -9,33 +10,31 @@ import streamlit as st
 
 from hband import samples
 from hband.bands import Recipe
-from hband.catalog.columns import LABEL_ROLES
 from hband.catalog.inputs import Collected, Inputs, as_items
-from hband.catalog.labels import label_values
-from hband.catalog.read import read_file
 from hband.dashboard import state
+from hband.dashboard.finding import found
 from hband.dashboard.jobs import background
-from hband.dashboard.questions import answers_so_far, ask_next, cause, show_accounts
-from hband.dashboard.text import HELP, escaped
-from hband.dashboard.views.catalog import band_table
-from hband.dashboard.widgets import (
-    KEEP,
-    answers_for,
-    ask,
-    download_table,
-    remembered,
-    show,
-    table,
-    upload,
-    uploaded,
+from hband.dashboard.questions import (
+    answer_control,
+    answers_in_use,
+    answers_so_far,
+    cause,
+    plain_answer,
 )
-from hband.errors import HbandError, Question
-from hband.io.files import File, gather
+from hband.dashboard.readings import labels_key, read_labels, show_batch
+from hband.dashboard.text import HELP, escaped
+from hband.dashboard.uploads import upload, uploaded
+from hband.dashboard.views.catalog import band_table, bands_in_use
+from hband.dashboard.views.uploaded import SENT_LABELS
+from hband.dashboard.widgets import KEEP, download_table, remembered, show, table
+from hband.dashboard.workspace import Upload
+from hband.io.files import File, gather, stem
 from hband.io.tables.write import table_bytes
 from hband.present.figures import spectrum as plots
 from hband.present.rounding import with_error
 from hband.spectra.batch import measure_again
 from hband.spectra.spectrum import MEDIA
+from hband.wording import counted
 
 
 @cache
@@ -44,72 +43,58 @@ def _examples() -> list[File]:
     return gather([samples.SPECTRA])[::-1]
 
 
-def inputs() -> Inputs:
+def spectra_upload() -> list[File]:
     files = upload("Spectra: FITS or text, or a zip of them", "spectra", many=True)
     if not files:
         st.caption("Until you add your own, these are three real APOGEE giants at R = 1200.")
-    # Keyed by the upload, so that an override never carries over to other files.
-    number = remembered("spectra_upload", files, background.token)
-    as_file: dict[str, Any] = {"placeholder": "As the file says", **KEEP}
+    return files or _examples()
+
+
+def inputs(files: list[File]) -> Inputs:
     with st.expander("Fill in or override"):
-        st.caption("A value goes to the files that lack one. If none does, it overrides them all.")
-        stated = {
-            "resolving_power": st.number_input(
-                "Resolving power", 50, 10_000_000, None, 100, key=f"power_{number}", **as_file
-            ),
-            "wavelength_unit": st.selectbox(
-                "Wavelength unit", ("um", "nm", "A"), None, key=f"unit_{number}", **as_file
-            ),
-            "medium": st.selectbox("Medium", MEDIA, None, key=f"medium_{number}", **as_file),
-            "rv": st.number_input(
-                "Velocity (km/s)",
-                -1e4,
-                1e4,
-                None,
-                10.0,
-                key=f"rv_{number}",
-                placeholder="Measured, unless at rest",
-                **KEEP,
-            ),
-            "mask_regions": st.text_input(
-                "Regions to mask (observed Å)",
-                key=f"mask_{number}",
-                placeholder="16100-16120, 16700-16720",
-                help="Left out of every file.",
-                **KEEP,
-            )
-            or None,
-        }
-        if st.checkbox("Measure the velocity even if at rest", key=f"auto_rv_{number}", **KEEP):
-            stated["rv"] = "auto"
+        _overrides(state.workspace().uploads["spectra"].answers)
         recipe = band_table() or Recipe()
-    answers = answers_so_far("spectra", {k: str(x) for k, x in stated.items() if x is not None})
-    return Inputs(files or _examples(), recipe, answers, _labels(), catalogs=False, explain=cause)
-
-
-def _labels() -> pd.DataFrame | None:
     with st.expander("Join labels, to make a catalog"):
-        hint = "Columns named rv (km/s) and resolving_power are used in measuring."
-        files = upload("A table with star or file, Teff and [Fe/H]", "labels", help=hint)
-        answers = dict(answers_for("labels"))
+        hint = "Columns named rv (km/s) and resolving power are used in measuring."
+        upload("A table with star or file, Teff and [Fe/H]", "labels", help=hint)
+    with st.container():
+        reading = read_labels("labels")
+    labels = reading.catalog if reading else None
+    return Inputs(files, recipe, answers_so_far("spectra"), labels, catalogs=False, explain=cause)
 
-        def read() -> pd.DataFrame:
-            labels = read_file(files[0], answers, needed=LABEL_ROLES).catalog
-            label_values(labels)
-            return labels
 
-        try:
-            return remembered("labels", (files, answers), read) if files else None
-        except Question as question:
-            ask(question, "labels")
-        except HbandError as error:
-            st.error(escaped(error))
-    return None
+def _overrides(answers: dict[str, str]) -> None:
+    def tied(key: str, parse: Any = str, placeholder: str = "As the file says") -> dict[str, Any]:
+        return answer_control("spectra", answers, key, parse) | {"placeholder": placeholder}
+
+    def always_measure(chosen: bool) -> None:
+        answers.pop("rv", None)
+        answers.update({"rv": "auto"} if chosen else {})
+
+    automatic = answers.get("rv") == "auto"
+    st.caption("A value goes to the files that lack one. If none does, it overrides them all.")
+    st.number_input("Resolving power", 50, 10_000_000, None, 100, **tied("resolving_power", int))
+    st.selectbox(
+        "Wavelength unit", ("um", "nm", "A"), None, plain_answer, **tied("wavelength_unit")
+    )
+    st.selectbox("Medium", MEDIA, None, **tied("medium"))
+    velocity = tied("rv", lambda x: None if automatic else float(x), "Measured, unless at rest")
+    st.number_input("Velocity (km/s)", -1e4, 1e4, None, 10.0, disabled=automatic, **velocity)
+    st.checkbox(
+        "Measure the velocity even if at rest",
+        **state.showing("auto_rv", automatic, always_measure),
+    )
+    st.text_input(
+        "Regions to mask (observed Å)",
+        None,
+        help="Left out of every file.",
+        **tied("mask_regions", placeholder="16100-16120, 16700-16720"),
+    )
 
 
 def _key(given: Inputs) -> object:
-    """What a result depends on. The labels go by their upload, since tables do not compare."""
-    return replace(given, labels=None), uploaded("labels"), dict(answers_for("labels"))
+    """What a result depends on."""
+    return replace(given, labels=None), labels_key("labels")
 
 
 def measure_batch(given: Inputs) -> Collected | None:
@@ -117,23 +102,31 @@ def measure_batch(given: Inputs) -> Collected | None:
     measured: Collected | None = background.computed(
         "spectra", _key(given), given.collect, "Measuring", heavy=heavy
     )
-    if measured is None:
-        return None
-    ask_next(measured, "spectra")
-    if (error := measured.refusal or measured.mismatch) and not isinstance(error, Question):
-        st.error(escaped(error), icon=":material/error:")
-    show_accounts(measured)
-    return None if measured.refusal else measured
+    if measured:
+        show_batch(measured, "spectra")
+    return measured
 
 
-def send_on(given: Inputs, measured: pd.DataFrame) -> None:
-    if st.button("Send to Look up", type="primary", icon=":material/search:"):
-        state.hand_over("lookup", *(uploaded("spectra") or _examples()))
-        st.session_state["lookup_handed"] = given
-        st.session_state["lookup_mode"] = "Upload"
+def settings_in_use(measured: Collected | None) -> None:
+    with st.container():
+        answers_in_use("spectra", measured.filled if measured else ())
+        bands_in_use()
+
+
+def send_on(measured: pd.DataFrame) -> None:
+    uploads, labelled = state.workspace().uploads, "labels" in measured.attrs
+
+    def copy(place: str, files: list[File]) -> Upload:
+        return Upload(files, dict(uploads[place].answers), deepcopy(uploads[place].own))
+
+    hint = "With your answers and labels, in place of what is uploaded there."
+    if st.button("Send to Look up", type="primary", icon=":material/search:", help=hint):
+        uploads["lookup"] = copy("spectra", uploaded("spectra") or list(_examples()))
+        uploads[SENT_LABELS] = copy("labels", uploaded("labels")) if labelled else Upload()
+        state.workspace().look_up.mode = "Upload"
         st.switch_page("pages/lookup.py")
-    if "labels" in measured.attrs and st.button("Make it the working catalog"):
-        state.hand_over("catalog", File.holding("labelled.csv", table_bytes(measured)))
+    if labelled and st.button("Make it the working catalog"):
+        uploads["catalog"] = Upload([File.holding("labelled.csv", table_bytes(measured))])
         st.switch_page("pages/catalog.py")
 
 
@@ -141,13 +134,18 @@ def inspect(given: Inputs, collected: Collected) -> None:
     measured, rows = collected.table, collected.rows
     failed = measured["ew_recipe"].isna()
     if failed.any():
-        st.warning(f"{failed.sum()} of {len(measured)} spectra could not be measured.")
+        st.warning(
+            f"{failed.sum():,} of {counted(len(measured), 'spectrum')} could not be measured."
+        )
         table(measured.loc[failed, ["file", "notes"]])
     files = measured["file"]
-    names = files.mask(files.duplicated(keep=False), files + ": " + measured["star"])
+    named_by_file = (files.map(stem) == measured["star"]) & ~files.duplicated(keep=False)
+    names = files.where(named_by_file, files + ": " + measured["star"])
     good = {f"{number + 1}. {name}": number for number, name in names[~failed].items()}
     with st.container(horizontal=True):
-        number = good[st.selectbox("Spectrum", good, key="spectrum", **KEEP)]
+        number = good[
+            st.selectbox("Spectrum", good, key="spectrum", filter_mode="contains", **KEEP)
+        ]
         lines = given.wanted.lines
         first = lines.index("CO162") if "CO162" in lines else 0
         line = st.selectbox("Zoom to", lines, first, key="zoom", width=140, **KEEP)
@@ -163,7 +161,8 @@ def inspect(given: Inputs, collected: Collected) -> None:
         else "at rest"
     )
     facts = (
-        f"{spectrum.star}: wavelengths in {spectrum.unit}, {spectrum.medium or 'air or vacuum'}; "
+        f"{measured['star'].iloc[number]}: wavelengths in {plain_answer(spectrum.unit)}, "
+        f"{spectrum.medium or 'air or vacuum'}; "
         f"R = {spectrum.resolving_power:.0f}; {velocity}."
     )
     st.caption(escaped(facts))
@@ -178,5 +177,6 @@ def inspect(given: Inputs, collected: Collected) -> None:
     )
     show(plots.one_line(result, line), "line")
     st.caption(escaped("; ".join(result.notes)))
-    table(measured.drop(columns="ew_recipe"))
+    listed = measured.drop(columns="ew_recipe")
+    table(listed.iloc[found(listed, "spectra")], find=False)
     download_table(measured, "measured")
