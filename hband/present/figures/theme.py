@@ -68,7 +68,7 @@ def tint(colour: str, alpha: float) -> str:
 
 def axis(title: str, **more: Any) -> dict[str, Any]:
     grid = {"gridcolor": tint(GREY, 0.18), "zeroline": False, "automargin": True}
-    return {"title": {"text": title, "standoff": 6}, "exponentformat": "none", **grid, **more}
+    return {"title": {"text": title, "standoff": 9}, "exponentformat": "none", **grid, **more}
 
 
 def frame(x: str = "", y: str = "", *, height: int = 400, **more: Any) -> dict[str, Any]:
