@@ -122,6 +122,7 @@ def test_no_file_holds_up_the_question_of_another(opened):
     assert collected(app, "lookup")["CO162"].iloc[-1] == co162(resolving_power=1200)
 
 
+@pytest.mark.slow
 def test_what_was_said_on_spectra_reaches_look_up_and_a_saved_workspace(opened, page):
     labels = file("labels.csv", "file,known_feh,plate\nx.csv,-0.4,P7\n")
     app = opened("spectra", file("x.csv", SILENT), labels=labels)
@@ -134,8 +135,16 @@ def test_what_was_said_on_spectra_reaches_look_up_and_a_saved_workspace(opened, 
     row = collected(again, "lookup").iloc[0]
     assert (row["CO162"], row["known_feh"]) == (co162(resolving_power=5000), -0.4)
     assert "Resolving power 5000" in words(again) and "Labels from labels.csv" in words(again)
-    again.button(key="reset_lookup_labels").click().run()
+    again.button(key="reset_sent_0").click().run()
     assert "known_feh" not in collected(again, "lookup")
+
+
+def test_files_that_were_replaced_do_not_return_with_the_next_drop(opened):
+    app = opened("spectra")
+    drop(app, "spectra", file("old.csv", SPECTRUM))
+    app.session_state["workspace"] = holding("spectra", [file("opened.csv", SPECTRUM)])
+    assert not labelled(app.run().file_uploader, "Spectra").value
+    assert [x.name for x in held(app, "spectra").files] == ["opened.csv"]
 
 
 def test_an_override_goes_with_the_last_of_its_files(opened):

@@ -55,7 +55,11 @@ def correct_batch(place: str, collected: Collected, lines: Sequence[str]) -> Non
         with suppress(HbandError):  # the reading has given the reason
             raw = raw_table(place, batch[position][1], answers, lines)
         if raw:
-            _controls(place, raw, collected.readings.get(position), answers, lines, lines[0])
+            reading = collected.readings.get(position)
+            first = next(
+                (x for x in lines if x in (reading.headers if reading else raw.frame)), lines[0]
+            )
+            _controls(place, raw, reading, answers, lines, first)
         else:
             st.caption("This file cannot be opened as a table, so it has no columns to correct.")
 

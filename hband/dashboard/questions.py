@@ -158,14 +158,17 @@ def answers_in_use(place: str, filled: Collection[str] | None = None) -> None:
         files = ", ".join(names) if len(names) <= _FILES_NAMED else counted(len(names), "file")
         forget = partial(_forget, key, [upload.own[name] for name in names])
         rows.append((f"{_statement(key, value)}, for {files}", forget))
-    with st.container(height=240 if len(rows) > _ANSWERS_UNSCROLLED else "content", border=False):
-        for number, (text, forget) in enumerate(rows):
-            in_use(text, f"{place}_{number}", forget)
+    in_use(rows, place)
 
 
-def in_use(text: str, key: str, reset: Callable[[], None]) -> None:
-    with st.container(horizontal=True, vertical_alignment="center", border=True, gap="xsmall"):
-        st.markdown(escaped(f"{text}."), width="stretch")
-        st.button(
-            "Reset", key=f"reset_{key}", on_click=reset, icon=":material/undo:", type="tertiary"
-        )
+def in_use(rows: Sequence[tuple[str, Callable[[], None]]], place: str) -> None:
+    """Each setting in words, and the button that resets it."""
+    if not rows:
+        return
+    height: Any = 220 if len(rows) > _ANSWERS_UNSCROLLED else "content"
+    with st.container(height=height, border=True, gap=None):
+        for number, (text, reset) in enumerate(rows):
+            with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+                st.markdown(escaped(f"{text}."), width="stretch")
+                key = f"reset_{place}_{number}"
+                st.button("Reset", key, on_click=reset, icon=":material/undo:", type="tertiary")

@@ -32,7 +32,7 @@ def band_table() -> Recipe | None:
 
 def bands_in_use() -> None:
     for file in uploaded("bands"):
-        in_use(f"Bands from {file.name}", "bands", partial(hold, "bands", []))
+        in_use([(f"Bands from {file.name}", partial(hold, "bands", []))], "bands")
 
 
 def catalog_upload() -> Reading | None:

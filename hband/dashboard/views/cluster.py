@@ -82,7 +82,8 @@ def groups(stars: pd.DataFrame, fit: AnyFit, options: dict[str, Any], key: objec
 
 
 def _could_name_groups(column: pd.Series) -> bool:
-    if column.dtype == object or str(column.name).startswith("ew_") or column.name == "notes":
+    name = str(column.name)
+    if column.dtype == object or name.startswith("ew_") or name.endswith("_bad") or name == "notes":
         return False
     values = column.dropna()
     whole = column.dtype.kind != "f" or bool((values % 1 == 0).all())

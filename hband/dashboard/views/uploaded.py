@@ -43,7 +43,7 @@ def uploaded_stars(fit: AnyFit) -> pd.DataFrame | None:
     outcome, said, labelled, corrections = (st.container() for _ in range(4))
     with labelled:
         for file in uploaded(SENT_LABELS):
-            in_use(f"Labels from {file.name}", SENT_LABELS, partial(hold, SENT_LABELS, []))
+            in_use([(f"Labels from {file.name}", partial(hold, SENT_LABELS, []))], "sent")
             labels = read_labels(SENT_LABELS)
             inputs = replace(inputs, labels=labels.catalog if labels else None)
     with outcome:
