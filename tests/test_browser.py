@@ -108,8 +108,11 @@ def test_a_table_is_looked_up_and_downloaded(user, own_catalog, tmp_path):
 def test_stars_are_left_out_and_put_back(user, tmp_path):
     user.open("calibrate").sees("of 114")
     box = user.page.locator(".scatterlayer .trace").first.locator(".point").first.bounding_box()
-    user.page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=100)
-    user.click("Leave out this star").sees("of 113")
+    user.page.mouse.move(box["x"] - 6, box["y"] - 6)
+    user.page.mouse.down()
+    user.page.mouse.move(box["x"] + box["width"] + 6, box["y"] + box["height"] + 6, steps=5)
+    user.page.mouse.up()
+    user.click("Leave out 1 star").sees("of 113")
     assert (
         len(
             hband.load_fit(user.download("Download fit", tmp_path / "fit.nc")).settings.cuts.exclude

@@ -110,7 +110,8 @@ def pair_verdict(search: PairSearch) -> str:
         f"error for {len(likely) or 'none'} of {counted(len(search.pairs), 'pair')}, and twice its "
         f"error for {len(clear) or 'none'}"
         + (f", led by {_name(clear[0])}." if clear else ", so no pair is clearly better.")
-        + f" Not tried, as too many stars lack them: {', '.join(search.left_out)}." * bool(search.left_out)
+        + f" Not tried, as too many stars lack them: {', '.join(search.left_out)}."
+        * bool(search.left_out)
     )
 
 

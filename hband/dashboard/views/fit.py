@@ -22,6 +22,7 @@ from hband.present.figures.theme import Plot
 from hband.relations.fit import Fit
 from hband.relations.overlay import Published, unlike
 from hband.relations.settings import LETTERS, fitted_rows
+from hband.wording import counted
 
 _CHECKS = ("R-hat", "ESS", "Divergences")
 
@@ -45,7 +46,7 @@ def pickable(plot: Plot, panels: Sequence[Panel], key: str, fit: Fit, can_refit:
         rows = np.flatnonzero(fitted_rows(catalog, fit.settings))[taken]
         gone = set(excluded)
         names = [name for name in exclusions(catalog, rows) if name not in gone]
-        label = f"Leave out {'this star' if len(names) == 1 else f'these {len(names)}'} and refit"
+        label = f"Leave out {counted(len(names), 'star')} and refit"
         st.button(label, f"exclude_{key}", on_click=excluded.extend, args=(names,))
 
 
@@ -117,7 +118,9 @@ def relation_views(fit: Fit, is_current: bool) -> None:
             st.caption(
                 "  \n".join(escaped(f"{name}: {texts[name]}") for name in rest if texts[name])
             )
-            st.caption("Click or box stars on the plot to see who they are, or to leave them out.")
+            st.caption(
+                "Drag a box round stars on the plot to see who they are, or to leave them out."
+            )
     elif view == "Posteriors":
         show(posterior.densities(fit), "posteriors")
         table(describe.parameter_table(fit))

@@ -1,6 +1,7 @@
 """A relation with its stars, its residuals, and others laid over it."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -97,7 +98,9 @@ def relation(fit: Fit, overlays: Mapping[str, np.ndarray] | None = None) -> Plot
         if len(settings.lines) == 2:
             caption += f" Along the curve, {settings.lines[1]} takes its typical value."
     caption += f" {errors_text(fit)}"
-    for (name, values), colour in zip((overlays or {}).items(), theme.PALETTE[3:], strict=False):
+    for (name, values), colour in zip(
+        (overlays or {}).items(), cycle(theme.PALETTE[3:]), strict=False
+    ):
         data.append(theme.curve(ews[:, 0], values, colour, name, dash="dash"))
     return Plot(data, _frame(fit, 500) | theme.colour_axis(_other(fit)), caption + note)
 
@@ -106,7 +109,7 @@ def overlay_difference(fit: Fit, others: Mapping[str, np.ndarray]) -> Plot:
     """`others` are values along `track(fit)`: (points,), or (points, draws) for another fit."""
     ews, data = track(fit), []
     own = fit.mean_draws(ews)
-    for (name, values), colour in zip(others.items(), theme.PALETTE[3:], strict=False):
+    for (name, values), colour in zip(others.items(), cycle(theme.PALETTE[3:]), strict=False):
         values = values.reshape(_POINTS, -1)
         # Shuffled, because two fits with one seed share their random numbers.
         draws = (
