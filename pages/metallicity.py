@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import streamlit as st
 
 from hband.dashboard import frame
@@ -22,10 +24,11 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     line = selection.line_control("teff", "group_line")
     typed, limit = selection.group_controls()
     cuts = selection.star_controls("teff").within(paper.up_to(limit))
-    edges = selection.group_edges(typed)
-    settings = fit_settings.advanced(Relation("teff", (line,), 1, cuts, edges))
+    settings = fit_settings.advanced(Relation("teff", (line,), 1, cuts))
     fit_controls.open_control("groups")
     run = fit_controls.run_button("groups")
+edges = selection.group_edges(typed)
+settings = replace(settings, group_edges=edges)
 st.caption(escaped(f"{len(edges) + 1} groups, split at [Fe/H] = {listed(edges)}."))
 
 with st.container():

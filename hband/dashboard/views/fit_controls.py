@@ -11,10 +11,10 @@ from hband.dashboard import state
 from hband.dashboard.jobs import background
 from hband.dashboard.jobs.queue import Job
 from hband.dashboard.text import escaped
-from hband.dashboard.uploads import upload
 from hband.dashboard.views import fit_settings, selection
 from hband.dashboard.widgets import download, remembered
 from hband.errors import HbandError
+from hband.io import limits
 from hband.io.files import File
 from hband.joint.settings import Joint, joint_problem
 from hband.present.relations import shared_errors_text
@@ -37,15 +37,20 @@ def run_button(key: str, label: str = "Run fit") -> bool:
     return st.button(label, f"run_{key}", type="primary", icon=":material/play_arrow:")
 
 
-def open_uploaded(key: str, files: list[File], use: Callable[[AnyFit, str], None]) -> None:
+def fit_uploader(label: str, key: str) -> Any:
+    """The workspace keeps the fit that is opened, and so has no need of its file."""
+    return st.file_uploader(label, key=f"uploader_{key}", max_upload_size=limits.UPLOAD_MB)
+
+
+def open_uploaded(key: str, file: Any, use: Callable[[AnyFit, str], None]) -> None:
     """Hand a newly uploaded fit, and where it came from, to `use`."""
 
     def load() -> None:
-        for file in files:
-            use(load_fit(file), f"opened from {file.name}")
+        if file:
+            use(load_fit(File.holding(file.name, file.getvalue())), f"opened from {file.name}")
 
     try:
-        remembered(key, files, load)
+        remembered(key, file and file.file_id, load)
     except HbandError as error:
         st.error(escaped(error))
 
@@ -68,8 +73,8 @@ def open_control(slot: str) -> None:
         if box.open:
             names = [*paper_forms(), "Teff, [Fe/H] and log g together"]
             st.selectbox("A ready-made fit", names, None, key=f"ready_{slot}", on_change=ready)
-        files = upload("A saved fit (.nc)", f"fit_{slot}")
-    open_uploaded(f"fit_{slot}", files, opened)
+        file = fit_uploader("A saved fit (.nc)", f"fit_{slot}")
+    open_uploaded(f"fit_{slot}", file, opened)
 
 
 def _follow_others(current: Job | None) -> list[Job]:

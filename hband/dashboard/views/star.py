@@ -15,8 +15,8 @@ from hband.catalog.values import impossible
 from hband.dashboard import state
 from hband.dashboard.state import bound
 from hband.dashboard.text import HELP, escaped
-from hband.dashboard.uploads import upload, uploaded
-from hband.dashboard.views.fit_controls import open_uploaded
+from hband.dashboard.uploads import uploaded
+from hband.dashboard.views.fit_controls import fit_uploader, open_uploaded
 from hband.dashboard.widgets import remembered, show
 from hband.dashboard.workspace import LookUp, Mode
 from hband.errors import HbandError
@@ -48,9 +48,9 @@ def fit_control() -> AnyFit:
             entry.lasting = True  # later refits must not take it away
 
     with st.popover("Fit", icon=":material/tune:"):
-        files = upload("Open a saved fit (.nc)", "fit_lookup")
+        file = fit_uploader("Open a saved fit (.nc)", "fit_lookup")
         open_uploaded(
-            "fit_lookup", files, lambda fit, origin: choose(fits.add(fit, origin).fit.digest)
+            "fit_lookup", file, lambda fit, origin: choose(fits.add(fit, origin).fit.digest)
         )
         names = {"": SHIPPED} | {digest: str(entry) for digest, entry in fits.entries.items()}
         held = state.showing("lookup_fit", _inputs().fit if _inputs().fit in names else "", choose)
