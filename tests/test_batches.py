@@ -7,7 +7,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from test_uploads import holding
+from workspaces import holding
 
 import hband
 from hband import samples

@@ -107,7 +107,9 @@ def test_a_table_is_looked_up_and_downloaded(user, own_catalog, tmp_path):
 
 def test_stars_are_left_out_and_put_back(user, tmp_path):
     user.open("calibrate").sees("of 114")
-    box = user.page.locator(".scatterlayer .trace").first.locator(".point").first.bounding_box()
+    user.page.wait_for_function("document.querySelector('.nsewdrag')?.getBBox().width > 600")
+    points = user.page.locator(".scatterlayer .trace").first.locator(".point").all()
+    box = max((x.bounding_box() for x in points), key=lambda x: x["y"])  # the coolest stands alone
     user.page.mouse.move(box["x"] - 6, box["y"] - 6)
     user.page.mouse.down()
     user.page.mouse.move(box["x"] + box["width"] + 6, box["y"] + box["height"] + 6, steps=5)

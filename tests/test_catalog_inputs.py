@@ -11,7 +11,7 @@ import pytest
 from astropy.table import MaskedColumn, Table
 from hypothesis import given
 from hypothesis import strategies as st
-from test_uploads import holding
+from workspaces import holding
 
 import hband
 from hband.catalog.read import read_file

@@ -102,6 +102,6 @@ def test_a_drag_boxes_stars_and_no_label_is_covered_on_a_phone():
         user.page.mouse.down()
         user.page.mouse.move(area["x"] + 150, area["y"] + 150, steps=4)
         user.page.mouse.up()
-        user.sees("Leave out these")
+        user.sees("stars and refit")
         user.click("Residuals").plots(2)
         assert [plot.evaluate(_CLASHES) for plot in plots.all()] == [[], []]

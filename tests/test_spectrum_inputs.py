@@ -13,6 +13,7 @@ from astropy.table import Table
 from hypothesis import given
 from hypothesis import strategies as st
 from specutils.utils.wcs_utils import vac_to_air
+from workspaces import holding
 
 import hband
 from hband import samples
@@ -154,7 +155,7 @@ def test_gives_the_same_ews(name, tmp_path, command, page):
     table = command("measure", path, "--resolving-power", 1200).table
     assert_same_ews(table)
     assert table["ew_flags"].isna().all()
-    app = page("spectra", files_spectra=[File.of(path)])
+    app = page("spectra", workspace=holding("spectra", [File.of(path)]))
     app.number_input[0].set_value(1200).run()
     for _ in range(200):  # archives are read in the background
         if app.dataframe or app.error or app.exception:
@@ -182,7 +183,7 @@ def test_unknown_resolving_power_is_asked_for_and_a_low_one_flagged(tmp_path, co
     assert "below 1200" in command("measure", path, "--resolving-power", 650).table["ew_flags"][0]
     assert "R = 650 against R = 1200" in command("estimate", path, "--resolving-power", 650).refusal
     assert hband.estimate(path, resolving_power=900, ews_only=True)["teff"].notna().all()
-    app = page("lookup", files_lookup=[File.of(path)], lookup_mode="Upload")
+    app = page("lookup", workspace=holding("lookup", [File.of(path)]))
     assert "resolving power" in app.warning[0].value and not app.metric
     app.number_input[0].set_value(1200).run()
     assert abs(float(app.metric[0].value[:-2]) - hband.estimate(ORIGINAL)["teff"][0]) < 100
@@ -212,7 +213,7 @@ def test_one_bad_file_does_not_stop_a_batch(tmp_path, command, page):
     assert "not measured" in table["notes"][0]
     assert_same_ews(table[1:])
     assert list(command("estimate", tmp_path).table["teff"].isna()) == [True, False]
-    app = page("spectra", files_spectra=[File.of(path) for path in sorted(tmp_path.iterdir())])
+    app = page("spectra", workspace=holding("spectra", map(File.of, sorted(tmp_path.iterdir()))))
     assert list(app.dataframe[0].value["file"]) == ["bad.fits"]
 
 

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm
+from workspaces import holding
 
 import hband
 from hband import api, samples
 from hband.catalog.stars import SPECTRUM
-from hband.dashboard.workspace import LookUp, Upload, Workspace
 from hband.io.files import File
 from hband.joint import priors
 from hband.joint.cluster import FEH, Group, Likelihoods
@@ -174,9 +174,7 @@ def test_the_page_combines_and_groups(page, giants):
     stars = giants[giants["cluster"] == "M71"]
     twice = pd.concat([stars, stars.head(1)])
     files = [File.holding("stars.csv", twice.to_csv(index=False).encode())]
-    workspace = Workspace(look_up=LookUp("Upload"))
-    workspace.uploads["lookup"] = Upload(files)
-    app = page("lookup", workspace=workspace)
+    app = page("lookup", workspace=holding("lookup", files))
     assert ["Combine exposures" in x.value for x in app.info] == [True, False]
     app.toggle("combine").set_value(True).run()
     assert list(app.dataframe[0].value["teff"]) == list(hband.estimate(twice, combine=True)["teff"])

@@ -6,11 +6,12 @@ import zipfile
 
 import pandas as pd
 import pytest
+from workspaces import holding
 
 import hband
 from hband.dashboard import workspace_file
 from hband.dashboard.finding import matches
-from hband.dashboard.workspace import LookUp, Upload, Workspace
+from hband.dashboard.workspace import Upload
 from hband.io.files import File
 
 SPECTRUM = (hband.samples.SPECTRA / "M67_giant.csv").read_bytes()
@@ -24,12 +25,6 @@ def file(name, content):
 
 def co162(**answers):
     return hband.measure(file("x.csv", SILENT), **answers)["CO162"][0]
-
-
-def holding(place, files):
-    workspace = Workspace(look_up=LookUp(mode="Upload"))
-    workspace.uploads[place] = Upload(list(files))
-    return workspace
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from workspaces import holding
 
 import hband
 from hband import samples
@@ -44,10 +45,7 @@ def with_prior(width):
 
 
 def with_catalog(frame):
-    workspace = Workspace()
-    file = File.holding("mine.csv", frame.to_csv(index=False).encode())
-    workspace.uploads["catalog"] = Upload([file])
-    return workspace
+    return holding("catalog", [File.holding("mine.csv", frame.to_csv(index=False).encode())])
 
 
 def words(app):
