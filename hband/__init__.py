@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from hband.errors import HbandWarning as HbandWarning
     from hband.joint.fit import JointFit as JointFit
     from hband.joint.star import Posterior as Posterior
+    from hband.present.method import Method as Method
+    from hband.present.method import method as method
     from hband.relations.fit import Fit as Fit
     from hband.samples import sample_catalog as sample_catalog
     from hband.spectra.read import read_spectra as read_spectra
@@ -29,6 +31,7 @@ _HOMES = {
         ("cluster", "estimate", "fit", "load_fit", "measure", "posterior"), "hband.api"
     ),
     **dict.fromkeys(("HbandError", "HbandWarning"), "hband.errors"),
+    **dict.fromkeys(("Method", "method"), "hband.present.method"),
     "Fit": "hband.relations.fit",
     "JointFit": "hband.joint.fit",
     "Posterior": "hband.joint.star",

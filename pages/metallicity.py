@@ -9,7 +9,6 @@ from hband.dashboard.views import fit as fit_views
 from hband.dashboard.views import fit_controls, fit_settings, selection
 from hband.dashboard.widgets import KEEP, download_table, show, table, tabs
 from hband.io.number_lists import listed
-from hband.present import relations as describe
 from hband.present.figures import groups as plots
 from hband.present.figures import posterior, relation
 from hband.present.groups import difference_text, group_table
@@ -56,12 +55,12 @@ elif fit:
             gap = groups.group_difference(fit, *pairs[chosen])
             st.markdown(escaped(difference_text(gap)))
             if gap.ew.size:
-                show(plots.difference(gap), "difference")
+                show(plots.difference(gap, fit), "difference")
         table(group_table(fit))
         download_table(group_table(fit), f"{fit.settings.lines[0]}-groups", ("CSV", "LaTeX"))
     elif view == "Posteriors":
         show(plots.offsets(fit), "offsets")
-        table(describe.parameter_table(fit))
+        fit_views.parameters(fit)
     elif view == "Residuals":
         panels = [
             (fit.stars["teff"].where(fit.groups == group), fit.residuals)
@@ -74,4 +73,5 @@ elif fit:
         show(posterior.traces(fit), "group-traces")
     else:
         fit_views.model(fit, is_current)
+    fit_views.fit_method(fit)
 background.warm_up(groups=True)

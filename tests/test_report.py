@@ -3,6 +3,7 @@
 import io
 import json
 import shlex
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -10,9 +11,12 @@ import pytest
 from browser import CHROMIUM, Visitor, chromium, expect
 
 import hband
-from hband import cli
+from hband import cli, samples
+from hband.inference.progress import silent
 from hband.io.files import File
 from hband.io.tables.write import table_bytes
+from hband.present.report import lookup
+from hband.relations.settings import Relation, relation_problem
 
 NASTY = ["=1+1", "<b>x</b></script>", "![x](y)", "$_%&"]
 
@@ -80,3 +84,39 @@ def test_it_opens_offline_and_its_plots_download(report, tmp_path):
         assert reader.download("SVG", tmp_path / "a.svg").read_text().startswith("<svg")
         assert reader.download("PNG", tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
         assert not reader.faults
+
+
+@pytest.mark.slow
+def test_its_command_makes_the_same_tables(tmp_path, monkeypatch, giants):
+    monkeypatch.chdir(tmp_path)
+    (data := tmp_path / "my data").mkdir()
+    stars = giants.query("feh > -1").filter(["star", "teff", "CO162"]).iloc[::6]
+    stars.to_csv(data / "stars.csv", index=False)
+    bands = pd.read_csv(Path(hband.__file__).with_name("bands.csv"))
+    bands.drop(columns="strongest").to_csv(data / "bands.csv", index=False)
+    words = ["--bands", "my data/bands.csv", "--exclude", stars["star"].iloc[0], "--draws", "100"]
+    words += ["--prior", "teff:slope_sd=20", "--tune", "100", "-o", "first"]
+    assert cli.main(["report", "my data/stars.csv", *words]) == 0
+    about = json.loads(Path("first/settings.json").read_text())
+    assert "my data/bands.csv" in about["command"]
+    assert cli.main(shlex.split(about["command"])[1:]) == 0
+    first, again = (
+        {path.name: path.read_bytes() for path in Path(folder, "tables").iterdir()}
+        for folder in ("first", "report")
+    )
+    assert first == again and {"lookup.csv", "teff-CO162-covariance.csv"} <= set(first)
+    fit = hband.load_fit(next(Path("report/fits").glob("teff-CO162-1-*")))
+    assert (fit.settings.priors.slope_sd, len(fit.stars)) == (20, len(stars) - 1)
+
+
+def test_the_samples_path_reads_as_the_sample(giants):
+    read = hband.read_catalog(samples.SITE / "sample_data/giants.csv")
+    relation = Relation("teff", ("CO162",))
+    assert relation_problem(read, relation).key == relation_problem(giants, relation).key
+
+
+def test_a_long_catalog_is_sampled_and_says_so(giants, monkeypatch):
+    monkeypatch.setattr(lookup, "MOST_STARS", 5)
+    results = lookup.looked_up(giants.assign(star="x" + giants["star"]), 0, silent)
+    assert not results["calibrator"].any()
+    assert lookup.summary_text(results, 200_000).startswith("A random 5 of 200,000 stars")

@@ -25,6 +25,7 @@ from hband.io.files import File
 from hband.io.output import write_atomically
 from hband.io.tables.write import format_for, write_table
 from hband.present.relations import errors_text, results_text
+from hband.present.reuse import validity
 from hband.relations.fit import Fit
 from hband.wording import counted
 
@@ -132,6 +133,9 @@ def _as_json(result: api.AnyFit) -> dict[str, Any]:
     if isinstance(result, Fit):
         head = {"coefficients": summary, **asdict(result.scores)}
         head |= {"clusters": result.clusters, "errors": errors_text(result)}
+        head |= {"covariance": result.covariance().to_dict(), "validity": validity(result)}
+        means = result.coefficients.mean(axis=1).ravel().tolist()
+        head["means"] = dict(zip(head["covariance"], means, strict=True))
     else:
         head = {"lines": summary}
     checks = {"converged": result.converged, "warning": result.diagnostics.warning}
@@ -219,12 +223,17 @@ def report(options: Namespace) -> None:
         PAPER_TEFF_LIMIT if options.group_teff_limit is None else options.group_teff_limit,
         options.teff_order,
         options.feh_order,
+        tuple(
+            (name, parse_value(text, name)[0])
+            for name, text in _assignments(options.prior, "--prior").items()
+        ),
     )
     catalog = _catalog(options, options.catalog)
     plan.cuts.check(catalog)
-    name = os.fsencode(Path(options.catalog).name).decode(errors="replace")
+    name = os.fsencode(options.catalog).decode(errors="replace")
+    reading = _answers(options) | ({"bands": options.bands} if options.bands else {})
     with progress_bar("Fitting") as progress:
-        files = report_files(catalog, name, _answers(options), plan, progress)
+        files = report_files(catalog, name, reading, plan, progress)
     write_folder(files, options.output)
     tell(f"Open {Path(options.output) / 'report.html'}; the tables and fits are beside it.")
 

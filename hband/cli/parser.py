@@ -165,6 +165,13 @@ def parser() -> argparse.ArgumentParser:
             default=usual,
             help=f"default: {usual}",
         )
+    report.add_argument(
+        "--prior",
+        action="append",
+        default=[],
+        metavar="TARGET:NAME=VALUE",
+        help="as in teff:slope_sd=500; may be repeated",
+    )
     _fit_options(report)
 
     validate = command("validate", "Held-out accuracy, and the paper's figures beside a catalog's.")

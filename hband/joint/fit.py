@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import pandas as pd
 
+from hband.errors import HbandError
 from hband.inference.fitted import Fitted
 from hband.io import fitfile
 from hband.joint import basis, calibration, format1
@@ -14,6 +15,9 @@ from hband.joint.basis import Basis
 from hband.joint.calibration import Calibration
 from hband.joint.settings import MODEL_SOURCE, Joint
 from hband.wording import counted
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 _LEVEL = 1.0  # rise of the log posterior over the last iterations
 _DRAW_AXES = {"shapes": ("smooth_term", "surface"), "coefficients": ("term", "feature")}
@@ -107,6 +111,13 @@ class JointFit(Fitted[Joint]):
     def basis(self) -> Basis | None:
         return Basis(**self._part("basis_")) if self.settings.whole_spectra else None
 
+    def covariance(self) -> NoReturn:
+        """Refused: only a relation has coefficients that can be applied by hand."""
+        raise HbandError(
+            "A joint fit has no short list of coefficients to give a covariance of. Share its "
+            "file; a star's own covariance is in teff_err, feh_err and teff_feh_corr."
+        )
+
     def summary(self) -> pd.DataFrame:
         """For each line: its calibrators, and its slopes and scatter among them (angstrom)."""
         giants, lines = self.for_ews.giants, list(self.settings.lines)
@@ -122,3 +133,30 @@ class JointFit(Fitted[Joint]):
             "scatter_strong": np.sqrt(strong.diagonal()),
         }
         return self._warned(pd.DataFrame(columns))
+
+    def plot(self, kind: str = "recovery", *, style: str = "screen") -> "Figure":
+        """One of the dashboard's figures, as a Plotly figure.
+
+        Args:
+            kind: "recovery", the fit's stars looked up by their EWs; or "calibrators".
+            style: "screen", or "print": black on white, one or two journal columns wide.
+
+        Example:
+            >>> figure = hband.load_fit("sample_data/joint.nc").plot("calibrators")
+        """
+        from hband.present.figures import kinds
+
+        return kinds.figure(kinds.of_joint(self), kind, style)
+
+    def to_arviz(self, *, thin: int = 1, log_likelihood: bool = True) -> NoReturn:
+        """Refused: R-hat, ESS, traces and LOO would mean nothing for a fit without chains."""
+        raise HbandError(
+            "A joint fit is found by optimisation, so it has no chains for ArviZ to check and no "
+            "LOO. Use its summary() and diagnostics, to_datatree() for its arrays, or "
+            "hband.posterior(star).samples() for one star's draws."
+        )
+
+    def _repr_html_(self) -> str:
+        from hband.present.notebook import joint_html
+
+        return joint_html(self)

@@ -10,6 +10,7 @@ import pandas as pd
 from hband.catalog.select import LABELS
 from hband.inference.nuts import Sampler
 from hband.present.groups import difference_text, group_table
+from hband.present.reuse import covariance_table, usage_text, validity_table
 from hband.present.rounding import interval, rounded, scatter
 from hband.relations.fit import Fit
 from hband.relations.groups import differences
@@ -37,6 +38,19 @@ def parameter_table(fit: Fit) -> pd.DataFrame:
         for unit in [unit_of(fit.settings, name)]
     ]
     return pd.DataFrame(rows, columns=["Parameter", "Mean", "sd", "95% HDI", "Unit"])
+
+
+def reusable_table(fit: Fit) -> pd.DataFrame:
+    """The parameters, their covariance and the range of validity, as one table to download."""
+    parameters = parameter_table(fit).set_index("Parameter")
+    covariance = covariance_table(fit).set_index("Parameter")
+    table = covariance.combine_first(parameters).reindex(
+        index=covariance.index.union(parameters.index, sort=False),
+        columns=parameters.columns.union(covariance.columns, sort=False),
+    )
+    table.loc[covariance.index, "Unit"] = [unit_of(fit.settings, x) for x in covariance.index]
+    valid = validity_table(fit).set_index("Quantity")
+    return pd.concat([table, valid]).fillna("").rename_axis("Parameter").reset_index()
 
 
 def errors_text(fit: Fit) -> str:
@@ -108,6 +122,8 @@ def results_text(fit: Fit) -> str:
     scores = "\n".join(f"{name:<18} {text}" for name, text in score_texts(fit).items() if text)
     table = parameter_table(fit).to_string(index=False)
     text = f"{fit}; {fit.settings.cuts}\n{formula(fit)}\n\n{table}\n{errors_text(fit)}\n\n{scores}"
+    reuse = (x.to_string(index=False) for x in (covariance_table(fit), validity_table(fit)))
+    text = "\n\n".join([text, *reuse, usage_text(fit)])
     if fit.settings.group_edges:
         groups = group_table(fit).to_string(index=False, na_rep="")
         text = "\n\n".join([text, groups, *map(difference_text, differences(fit))])

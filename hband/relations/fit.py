@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from hband.catalog.select import Range
+from hband.errors import HbandError
 from hband.inference import student
 from hband.inference.fitted import Fitted
 from hband.relations import scores
@@ -15,7 +16,11 @@ from hband.relations.calibrators import Calibrators
 from hband.relations.mode import GAUSSIAN_NU
 from hband.relations.population import Mixture
 from hband.relations.settings import Relation
+from hband.relations.to_arviz import inference_data
 from hband.relations.widen import resampled_clusters
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 _POPULATION = ("weight", "mean", "covariance")
 _DIMENSIONS = {
@@ -62,6 +67,19 @@ class Fit(Fitted[Relation]):
         if not self.settings.group_edges:
             return shared[None]
         return shared + np.stack([self.draws("dm").T, self.draws("da").T], axis=-1)
+
+    def covariance(self) -> pd.DataFrame:
+        """The coefficients' posterior covariance, in their own units (K or dex, and angstrom).
+
+        By metallicity it is of each group's own intercept and slope, as `m0[solar]`, `a[solar]`.
+
+        Example:
+            >>> line = hband.fit(hband.sample_catalog(), lines="CO162", feh_range=(-1, 0.6))
+            >>> error_at_3_angstrom = ([1, 3] @ line.covariance() @ [1, 3]) ** 0.5  # K
+        """
+        groups = [f"[{name}]" for name in self.settings.group_names] or [""]
+        names = [letter + group for group in groups for letter in self.settings.letters]
+        return pd.DataFrame(np.hstack(list(self.coefficients)), columns=names).cov()
 
     @property
     def nu(self) -> np.ndarray:
@@ -161,6 +179,56 @@ class Fit(Fitted[Relation]):
     def _kept_range(self, name: str) -> Range:
         values = self.stars.get(name, pd.Series(np.nan, self.stars.index))[self.scatter.kept]
         return float(values.min()), float(values.max())
+
+    def plot(
+        self,
+        kind: str = "relation",
+        *,
+        style: str = "screen",
+        other: "Fit | Sequence[float] | None" = None,
+        groups: Sequence[str] | None = None,
+    ) -> "Figure":
+        """One of the dashboard's figures, as a Plotly figure.
+
+        Args:
+            kind: "relation", "posteriors", "residuals", "predicted", "traces" or "pairs".
+                By metallicity also "difference", "offsets", "group-residuals" or "diagram".
+                Otherwise "overlay" or "overlay-difference", and for one line "precision" (for
+                one star) or "mean-precision" (of the mean relation).
+            style: "screen", or "print": black on white, one or two journal columns wide.
+            other: For the overlays, a second fit, or a published relation's m0, a, ...
+            groups: For "difference", two groups' names; by default the first pair.
+
+        Example:
+            >>> figure = co162.plot("residuals", style="print")
+        """
+        from hband.present.figures import kinds
+
+        if other is not None and kind not in ("overlay", "overlay-difference"):
+            raise HbandError("other= goes only with the kinds overlay and overlay-difference.")
+        if groups is not None and kind != "difference":
+            raise HbandError("groups= goes only with the kind difference.")
+        return kinds.figure(kinds.of_relation(self, other, groups), kind, style)
+
+    def to_arviz(self, *, thin: int = 1, log_likelihood: bool = True) -> Any:
+        """The fit for ArviZ: an `InferenceData` before ArviZ 1, and a `DataTree` from then on.
+
+        The posterior is that of `summary()`. The log likelihood is at the sampler's own draws,
+        before any widening for clusters, because LOO holds only for those.
+
+        Args:
+            thin: Keep every `thin`th draw. It must divide a chain's length.
+            log_likelihood: Include each star's, which `arviz.loo` needs.
+
+        Example:
+            >>> arviz.loo(co162.to_arviz())
+        """
+        return inference_data(self, thin, log_likelihood)
+
+    def _repr_html_(self) -> str:
+        from hband.present.notebook import relation_html
+
+        return relation_html(self)
 
     def outliers(self) -> pd.DataFrame:
         """The stars beyond 2 SEE, worst first. They stay in the fit."""

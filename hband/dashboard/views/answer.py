@@ -14,6 +14,7 @@ from hband.dashboard import state
 from hband.dashboard.finding import found, identifiers
 from hband.dashboard.jobs import background
 from hband.dashboard.text import HELP, column_title, escaped
+from hband.dashboard.views.method import method_view
 from hband.dashboard.views.star import SHIPPED
 from hband.dashboard.views.uploaded import COMBINE, VIEWS
 from hband.dashboard.widgets import download_table, show, table
@@ -25,6 +26,7 @@ from hband.joint.star import Posterior
 from hband.present import joint
 from hband.present.figures import lookup
 from hband.present.figures import star as plots
+from hband.present.method import of_results
 from hband.present.rounding import best_value, parameter_interval, probability
 from hband.present.single_lines import paper_forms, single_line_results
 from hband.relations import paper
@@ -56,6 +58,8 @@ def one_star(given: Any, fit: AnyFit, options: dict[str, Any], below: Any) -> No
         narrow.caption("A better spectrum removes only the share that is due to noise.")
     with wide:
         _relations(row, stars, star)
+    with below:
+        method_view(lambda: of_results(fit, pd.DataFrame([row])), "star")
 
 
 def _numbers(row: pd.Series, labels: tuple[str, ...]) -> None:
@@ -138,6 +142,8 @@ def many_stars(stars: pd.DataFrame, fit: AnyFit, options: dict[str, Any]) -> pd.
     if results is None:
         return None
     download_table(results, "results")
+    if len(stars) > 1:
+        method_view(lambda: of_results(fit, results), "stars")
     own = identifiers(results)
     chosen = 0 if len(stars) == 1 else _choose(results, own, stars)
     if chosen is not None:

@@ -12,6 +12,7 @@ from hband.catalog.stars import SPECTRUM, with_known
 from hband.dashboard import finding
 from hband.dashboard.jobs import background
 from hband.dashboard.text import column_title, escaped
+from hband.dashboard.views.method import method_view
 from hband.dashboard.widgets import KEEP, download_table, show, table
 from hband.errors import HbandError
 from hband.inference.progress import Progress
@@ -20,6 +21,7 @@ from hband.joint.fit import JointFit
 from hband.joint.groups import Groups, groups_of
 from hband.present import joint
 from hband.present.figures import cluster as plots
+from hband.present.method import of_results
 from hband.present.rounding import best_value, parameter_interval
 from hband.wording import counted
 
@@ -70,7 +72,7 @@ def groups(stars: pd.DataFrame, fit: AnyFit, options: dict[str, Any], key: objec
     if row["flags"]:
         st.warning(escaped(f"Doubtful: {row['flags']}."), icon=":material/flag:")
     if row["n"]:
-        show(plots.posteriors(group, members), "cluster")
+        show(plots.posteriors(group, members, name), "cluster")
         listed = joint.listed_results(members, finding.identifiers(members))
         listed.insert(1, "p_member", members["p_member"])
         rows = finding.found(members, "members")
@@ -79,6 +81,7 @@ def groups(stars: pd.DataFrame, fit: AnyFit, options: dict[str, Any], key: objec
     st.markdown("**Groups**")
     table(found.summary)
     download_table(found.summary, "groups")
+    method_view(lambda: of_results(fit, found.members, found.summary), "groups")
 
 
 def _could_name_groups(column: pd.Series) -> bool:

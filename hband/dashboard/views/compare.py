@@ -1,8 +1,10 @@
 """The Compare page's views."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import streamlit as st
 
@@ -13,6 +15,7 @@ from hband.dashboard.text import HELP, escaped
 from hband.dashboard.views import fit_settings, selection
 from hband.dashboard.views.fit_controls import many_fits
 from hband.dashboard.widgets import KEEP, download, download_table, remembered, show, table
+from hband.errors import HbandError
 from hband.present import comparison
 from hband.present.figures import relation as relation_plots
 from hband.present.figures.precision import precision
@@ -21,6 +24,9 @@ from hband.relations import compare, paper
 from hband.relations.fit import Fit
 from hband.relations.precision import DEFAULT_SPLIT, precision_curve
 from hband.relations.settings import ORDER_NAMES, Relation
+
+if TYPE_CHECKING:
+    from hband.present.report.analysis import Plan
 
 _TABLES = ("CSV", "LaTeX")
 _BEST = 0
@@ -149,12 +155,25 @@ def pairs(relation: Relation, run: bool) -> None:
         download_table(rows, f"{relation.target}-pairs", _TABLES)
 
 
+def _priors(plan: "Plan") -> tuple[tuple[str, float], ...]:
+    """Those typed under Settings, for either target, that the report's models have and accept."""
+    changes = []
+    for target, typed in state.workspace().settings.priors.items():
+        usual = plan.fullest(target)
+        for name in (x for x in usual.prior_names if typed.get(x) is not None):
+            with suppress(HbandError):  # Settings says that such a value is not used
+                if usual.priors_with({name: typed[name]}) != usual.priors:
+                    changes.append((f"{target}:{name}", float(typed[name])))
+    return tuple(changes)
+
+
 def report(relation: Relation) -> None:
     from hband.present.report.analysis import Plan
     from hband.present.report.bundle import report_zip
 
     st.markdown(
-        "The paper's whole analysis of these stars, for both targets, with the default priors: one "
+        "The paper's whole analysis of these stars, for both targets, with the priors under Settings: one "
+        " "
         "HTML file that opens offline, its tables as CSV and LaTeX, the fits, and the settings."
     )
     work, chosen = state.working(), state.workspace().selection
@@ -176,6 +195,7 @@ def report(relation: Relation) -> None:
         exact_ews=relation.exact_ews,
         label_errors=relation.label_errors,
     )
+    plan = replace(plan, priors=_priors(plan))
     st.caption(escaped(plan))
     asked = st.button("Make the report", icon=":material/description:")
     task = partial(report_zip, work.table, work.path, work.options, plan)

@@ -11,14 +11,16 @@ from hband.catalog.select import exclusions
 from hband.dashboard import state
 from hband.dashboard.text import HELP, escaped
 from hband.dashboard.views.fit_controls import fit_heading
+from hband.dashboard.views.method import method_view
 from hband.dashboard.views.picking import Panel, picked
-from hband.dashboard.widgets import KEEP, remembered, show, table, tabs
+from hband.dashboard.widgets import KEEP, download_table, remembered, show, table, tabs
 from hband.errors import HbandError
 from hband.joint.fit import JointFit
-from hband.present import joint
+from hband.present import joint, reuse
 from hband.present import relations as describe
 from hband.present.figures import groups, lookup, posterior, relation
 from hband.present.figures.theme import Plot
+from hband.present.method import method
 from hband.relations.fit import Fit
 from hband.relations.overlay import Published, unlike
 from hband.relations.settings import LETTERS, fitted_rows
@@ -100,6 +102,22 @@ def model(fit: AnyFit, is_current: bool) -> None:
     right.code(python, "python", wrap_lines=True)
 
 
+def parameters(fit: Fit) -> None:
+    """With all that a reader needs to apply the relation."""
+    table(describe.parameter_table(fit))
+    st.caption(escaped(describe.errors_text(fit)))
+    st.markdown("**To reuse this relation:** its covariance, and where it holds")
+    table(reuse.covariance_table(fit))
+    st.caption(escaped(reuse.usage_text(fit)))
+    table(reuse.validity_table(fit), height="content")
+    name = "-".join([fit.settings.target, *fit.settings.lines, fit.digest, "parameters"])
+    download_table(describe.reusable_table(fit), name, ("CSV", "LaTeX"))
+
+
+def fit_method(fit: AnyFit) -> None:
+    method_view(lambda: method(fit), "fit")
+
+
 def relation_views(fit: Fit, is_current: bool) -> None:
     fit_heading(fit, describe.formula(fit))
     names = ["Relation", "Posteriors", "Residuals", "Diagnostics", "Overlay", "Model"]
@@ -123,8 +141,7 @@ def relation_views(fit: Fit, is_current: bool) -> None:
             )
     elif view == "Posteriors":
         show(posterior.densities(fit), "posteriors")
-        table(describe.parameter_table(fit))
-        st.caption(describe.errors_text(fit))
+        parameters(fit)
     elif view == "Residuals":
         panels = [(fit.stars[name], fit.residuals) for name in relation.residual_axes(fit)]
         pickable(relation.residuals(fit), panels, "residuals", fit, is_current)
@@ -148,6 +165,7 @@ def relation_views(fit: Fit, is_current: bool) -> None:
         _overlay(fit)
     else:
         model(fit, is_current)
+    fit_method(fit)
 
 
 def joint_views(fit: JointFit, is_current: bool) -> None:
@@ -160,6 +178,7 @@ def joint_views(fit: JointFit, is_current: bool) -> None:
         table(joint.line_table(fit))
     else:
         model(fit, is_current)
+    fit_method(fit)
     if st.button("Use on Look up", icon=":material/search:"):
         state.fits().add(fit, "from Calibrate")
         state.workspace().look_up.fit = fit.digest

@@ -6,21 +6,25 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from hband.api import ready_made, solve
+from hband.api import default_calibration, ready_made, solve
 from hband.catalog.lines import lines_in
 from hband.catalog.select import LABELS, Cuts
 from hband.errors import HbandError
 from hband.inference.nuts import Sampler
 from hband.inference.progress import Progress, stage
 from hband.io.number_lists import listed
-from hband.present import comparison
+from hband.joint.fit import JointFit
+from hband.present import comparison, reuse
 from hband.present import relations as describe
 from hband.present.figures import catalog as catalog_plots
 from hband.present.figures import groups as group_plots
 from hband.present.figures import posterior, precision
 from hband.present.figures import relation as relation_plots
+from hband.present.figures.lookup import table_map
 from hband.present.figures.theme import Plot
 from hband.present.groups import difference_text, group_table
+from hband.present.method import Method, method, priors_text
+from hband.present.report import lookup
 from hband.relations import compare, groups, paper
 from hband.relations.fit import Fit
 from hband.relations.overlay import Published
@@ -51,10 +55,26 @@ class Plan:
     # The paper's cubic for [Fe/H] runs wild on few stars, and would bury a good line.
     teff_order: int | str = 1
     feh_order: int | str = "best"
+    priors: tuple[tuple[str, float], ...] = ()  # changes, as in ("teff:slope_sd", 500)
 
     def __post_init__(self) -> None:
         cuts = paper.up_to(self.group_teff_limit)
         Relation("teff", ("CO162",), 1, cuts, self.group_edges)  # refuses bad ones before any fit
+        known = [f"{x}:{name}" for x in paper.LINES for name in self.fullest(x).prior_names]
+        if unknown := set(dict(self.priors)) - set(known):
+            raise HbandError(f"The report has no prior {min(unknown)}; it has {', '.join(known)}.")
+
+    def fullest(self, target: str) -> Relation:
+        """A relation with every prior that the report uses for this target."""
+        edges = self.group_edges if target == "teff" else ()
+        usual = Relation(target, ("CO162",), 1, Cuts(), edges, self.likelihood)
+        changes = {
+            x: value
+            for x in usual.prior_names
+            for key, value in self.priors
+            if key == f"{target}:{x}"
+        }
+        return replace(usual, priors=usual.priors_with(changes))
 
     def order(self, target: str) -> int | None:
         """None if each line is ranked at its own best order."""
@@ -68,7 +88,8 @@ class Plan:
         )
         return (
             f"Orders: {orders}. Metallicity groups: linear, split at [Fe/H] = "
-            f"{listed(self.group_edges)}, for Teff up to {self.group_teff_limit:g} K."
+            f"{listed(self.group_edges)}, for Teff up to {self.group_teff_limit:g} K. "
+            f"Priors: the defaults{''.join(f', but {x} = {value:g}' for x, value in self.priors)}."
         )
 
 
@@ -84,7 +105,7 @@ class Table:
     frame: pd.DataFrame
 
 
-Block = Heading | Table | Plot | str
+Block = Heading | Table | Plot | Method | str
 
 
 @dataclass
@@ -94,6 +115,7 @@ class Analysis:
     progress: Progress
     blocks: list[Block] = field(default_factory=list)
     fits: dict[Relation, Fit] = field(default_factory=dict)
+    calibration: JointFit | None = None  # that of the look-up, if there is one
 
     def run(self) -> None:
         self.add(str(self.plan))
@@ -114,6 +136,24 @@ class Analysis:
                     relation_plots.relation(fit, curve),
                     relation_plots.overlay_difference(fit, curve),
                 )
+        with self._section("Look-up: all parameters together"):
+            self._look_up()
+
+    def _look_up(self) -> None:
+        stars, fit = self.catalog[self.plan.cuts.keeps(self.catalog)], default_calibration()
+        step = stage(self.progress, 1 - 1 / _USUAL_FITS, 1)
+        results = lookup.looked_up(stars, self.plan.sampler.seed, step)
+        self.calibration = fit
+        self.add(lookup.summary_text(results, len(stars)))
+        self.add(Table("lookup-agreement", lookup.agreement(results)), table_map(fit, results))
+        self.add(Table("lookup", lookup.listing(results)), method(results))
+
+    def _reuse(self, fit: Fit, name: str) -> None:
+        self.add(
+            describe.errors_text(fit), Table(f"{name}-parameters", describe.parameter_table(fit))
+        )
+        self.add(reuse.usage_text(fit), Table(f"{name}-covariance", reuse.covariance_table(fit)))
+        self.add(Table(f"{name}-validity", reuse.validity_table(fit)), method(fit))
 
     def add(self, *blocks: Block) -> None:
         self.blocks += blocks
@@ -130,6 +170,7 @@ class Analysis:
             order=plan.order(target) or paper.ORDER[target],
             cuts=cuts,
             sampler=plan.sampler,
+            priors=plan.fullest(target).priors,
             likelihood=plan.likelihood,
             exact_ews=plan.exact_ews,
             label_errors=plan.label_errors,
@@ -167,7 +208,7 @@ class Analysis:
 
     def _target(self, target: str) -> None:
         label, fits = LABELS[target], []
-        self.add(Heading(f"{label}: all lines"))
+        self.add(Heading(f"{label}: all lines"), priors_text(self.plan.fullest(target)))
         relations = [self.relation(target, line) for line in lines_in(self.catalog)]
         best = self.plan.order(target) is None
         for relation in compare.at_best_orders(self.catalog, relations) if best else relations:
@@ -206,9 +247,7 @@ class Analysis:
         scores = pd.DataFrame([describe.score_texts(fit)])
         self.add(Heading(str(relation)), f"{fit}: {describe.formula(fit)}.")
         self.add(relation_plots.relation(fit), Table(f"{name}-scores", scores))
-        self.add(
-            describe.errors_text(fit), Table(f"{name}-parameters", describe.parameter_table(fit))
-        )
+        self._reuse(fit, name)
         self.add(posterior.densities(fit), posterior.pairs(fit), posterior.traces(fit))
         self.add(relation_plots.residuals(fit), relation_plots.predicted_against_catalog(fit))
         self.add(
@@ -232,10 +271,11 @@ class Analysis:
         fit = self.fit(replace(relation, order=1, cuts=cuts, group_edges=self.plan.group_edges))
         self.add(f"{fit}; {cuts}.", relation_plots.relation(fit))
         self.add(Table(f"teff-{relation.lines[0]}-groups", group_table(fit)))
+        self._reuse(fit, f"teff-{relation.lines[0]}-groups")
         for gap in groups.differences(fit):
             self.add(difference_text(gap))
             if gap.ew.size:
-                self.add(group_plots.difference(gap))
+                self.add(group_plots.difference(gap, fit))
         self.add(group_plots.offsets(fit), group_plots.group_residuals(fit))
         if sum(bool(other.group_edges) for other in self.fits) == 1:
             self.add(group_plots.diagram(fit.settings))

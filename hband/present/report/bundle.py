@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import pandas as pd
@@ -21,11 +22,15 @@ from hband.io.files import PathLike
 from hband.io.output import check_replaceable, write_atomically
 from hband.io.tables.write import SUFFIXES, table_bytes
 from hband.present import relations as describe
+from hband.present.figures.printing import download_script, downloadable
 from hband.present.figures.theme import Plot
+from hband.present.method import Method
+from hband.present.references import bibliography
 from hband.present.report.analysis import Analysis, Plan, Table
 from hband.relations import paper
 
 _MANIFEST = "settings.json"
+_REFERENCES = "tables/references.bib"
 
 
 def report_files(
@@ -42,26 +47,42 @@ def report_files(
         "command": _command(name, answers, plan),
         "settings": asdict(plan),
         "versions": fitfile.versions(),
+        "fit_versions": _fit_versions(analysis),
     }
+    cited = " ".join(block.text for block in analysis.blocks if isinstance(block, Method))
+    files[_REFERENCES] = bibliography(cited).encode()
     template = jinja2.Template(
         Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True
     )
     files["report.html"] = template.render(
-        name=name,
+        name=Path(name).name,
         blocks=[(type(block).__name__, block) for block in analysis.blocks],
         unconverged=[fit for fit in analysis.fits.values() if not fit.converged],
         about=about,
-        settings=json.dumps(about["settings"] | about["versions"], ensure_ascii=False),  # type: ignore[operator]
+        settings=json.dumps(about["settings"], ensure_ascii=False),
         credits=paper.CREDITS,
         plotly_js=plotly.offline.get_plotlyjs(),
+        download_js=download_script(),
         as_json=_plot_json,
     ).encode()
     return files | {_MANIFEST: json.dumps(about | {"files": sorted(files)}, indent=2).encode()}
 
 
+def _fit_versions(analysis: Analysis) -> list[dict[str, Any]]:
+    """Each set of versions, with the fits that it made. A ready-made fit may be older than we are."""
+    made = {f"fits/{ready_made_name(x.problem)}": x.versions for x in analysis.fits.values()}
+    if joint := analysis.calibration:
+        made[f"the shipped calibration, {joint.digest}"] = joint.versions
+    distinct = {str(sorted(versions.items())): versions for versions in made.values()}
+    return [
+        {"versions": versions, "fits": [name for name in made if made[name] == versions]}
+        for versions in distinct.values()
+    ]
+
+
 def _plot_json(plot: Plot) -> str:
     """Plotly writes < as an escape, so no star's name can end the script that holds it."""
-    return str(plotly.io.to_json(plot.figure, validate=False))
+    return str(plotly.io.to_json(downloadable(plot), validate=False))
 
 
 def _command(name: str, answers: dict[str, str], plan: Plan) -> str:
@@ -76,6 +97,7 @@ def _command(name: str, answers: dict[str, str], plan: Plan) -> str:
     words = describe.options(arguments | answers) + ["--where-it-holds"] * plan.where_it_holds
     words += ["--exact-ews"] * plan.exact_ews + ["--label-errors"] * plan.label_errors
     words += [f"--overlay={overlay}" for overlay in plan.overlays]
+    words += [f"--prior={prior}={value!r}" for prior, value in plan.priors]
     return shlex.join(["hband", "report", name, *words, "-o", "report"])
 
 
