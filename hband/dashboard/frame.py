@@ -7,6 +7,7 @@ import streamlit as st
 from hband.dashboard import internals
 from hband.dashboard.text import escaped
 from hband.errors import HbandError
+from hband.present.figures.printing import download_script
 from hband.relations.paper import CREDITS
 
 
@@ -18,6 +19,10 @@ def run(page: Any) -> None:
         st.markdown("\n\n".join(f"**{what}:** {who}" for what, who in CREDITS.items()))
     with foot.popover("Plot downloads", type="tertiary", icon=":material/photo_camera:"):
         st.radio("The camera button above each plot saves", ["PNG", "SVG"], key="plot_format")
+        st.caption("Files are black on white, and one or two journal columns wide.")
+    foot.html(
+        f"<script>{download_script()}</script>", width="content", unsafe_allow_javascript=True
+    )
     with body, internals.inside_app():
         try:
             page.run()

@@ -9,7 +9,9 @@ import streamlit as st
 
 from hband.dashboard.finding import found, identifiers
 from hband.dashboard.text import column_title, escaped, help_for
-from hband.io.tables.write import SUFFIXES, table_bytes
+from hband.io.tables.write import SUFFIXES
+from hband.present.export import exported, is_result
+from hband.present.figures.printing import downloadable
 from hband.present.figures.theme import Plot
 
 T = TypeVar("T")
@@ -20,16 +22,14 @@ _ROWS_SHOWN = 2000
 
 
 def show(plot: Plot, key: str, **options: Any) -> Any:
-    image = {
-        "format": st.session_state.get("plot_format", "PNG").lower(),
-        "filename": key,
-        "scale": 2,
-    }
+    image_format = st.session_state.get("plot_format", "PNG").lower()
+    image = {"format": image_format}  # for the camera button's tooltip
     spare = ["zoomIn2d", "zoomOut2d", "autoScale2d"]
     config = {"displaylogo": False, "toImageButtonOptions": image, "modeBarButtonsToRemove": spare}
     if "on_select" in options:
         plot = replace(plot, layout=plot.layout | {"dragmode": "select"})
-    event = st.plotly_chart(plot.figure, key=key, config=config, alt=plot.caption, **options)
+    figure = downloadable(plot, image_format)
+    event = st.plotly_chart(figure, key=key, config=config, alt=plot.caption, **options)
     st.caption(escaped(plot.caption))
     return event
 
@@ -69,11 +69,22 @@ def reset_button(label: str, reset: Callable[[], None]) -> None:
 def download_table(
     frame: pd.DataFrame, name: str, kinds: Sequence[str] = ("CSV", "ECSV", "FITS", "VOTable")
 ) -> None:
+    """A result also comes in the journals' formats, and with a choice of columns."""
+    columns = None
     with st.container(horizontal=True):
-        for kind in kinds:
+        buttons = [*kinds, "MRT", "LaTeX"] if is_result(frame) else kinds
+        if is_result(frame):
+            with st.popover("Columns", icon=":material/view_column:"):
+                columns = st.multiselect(
+                    "Columns to download",
+                    list(frame),
+                    key=f"columns_{name}",
+                    placeholder="All; for LaTeX, the main ones",
+                )
+        for kind in dict.fromkeys(buttons):
 
             def content(kind: str = kind) -> bytes:
-                return table_bytes(frame, kind)
+                return exported(frame, kind, columns or None)
 
             download(kind, content, name + SUFFIXES[kind][0], key=f"download_{name}_{kind}")
 

@@ -181,7 +181,7 @@ class Fitted(Generic[Settings]):
         write_atomically(path, self.to_bytes())
 
     def to_datatree(self) -> "xarray.DataTree":
-        """The fit as ArviZ takes it."""
+        """The groups of the fit's file. For ArviZ's functions, use `to_arviz`."""
         import xarray
 
         return xarray.load_datatree(io.BytesIO(self.to_bytes()), engine="h5netcdf")

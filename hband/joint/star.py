@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,9 @@ from hband.joint.features import Features
 from hband.joint.fit import JointFit
 from hband.joint.lookup import Answer
 from hband.joint.posterior import Posteriors
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 _MAP_POINTS = 70
 _MAP_REACH = 4.5  # sd
@@ -128,3 +132,28 @@ class Posterior:
         steps.append(steps[-1] + np.tensordot(posteriors.weights[0], calibration.label_error**2))
         added = np.diff(steps, axis=0).clip(0)
         return pd.DataFrame(added / added.sum(axis=0), ["scatter", "noise", "labels"], self.labels)
+
+    def plot(self, kind: str = "teff-feh", *, style: str = "screen") -> "Figure":
+        """One of the dashboard's figures, as a Plotly figure.
+
+        Args:
+            kind: "teff-feh" or "teff-logg", the credible regions among the calibrators; or the
+                data under the model: "spectrum" for a whole spectrum, "lines" for EWs.
+            style: "screen", or "print": black on white, one or two journal columns wide.
+
+        Example:
+            >>> figure = star.plot("spectrum", style="print")
+        """
+        from hband.present.figures import kinds
+
+        return kinds.figure(kinds.of_star(self), kind, style)
+
+    def __repr__(self) -> str:
+        from hband.present.notebook import posterior_text
+
+        return f"<Posterior: {posterior_text(self)}>"
+
+    def _repr_html_(self) -> str:
+        from hband.present.notebook import posterior_html
+
+        return posterior_html(self)

@@ -19,12 +19,17 @@ _EWS = lessons.EWS
 
 
 def _simulated(
-    data: list[Trace], layout: dict[str, Any], caption: str, words: str = "Simulated"
+    data: list[Trace], layout: dict[str, Any], caption: str, name: str, words: str = "Simulated"
 ) -> Plot:
     """Marked in the figure itself, since a saved image has no caption."""
     corner = {"xref": "x domain", "x": 0.01, "yref": "y domain", "y": 0.06, "showarrow": False}
     mark = corner | {"text": words, "font": {"color": theme.GREY}}
-    return Plot(data, layout | {"annotations": [*layout.get("annotations", []), mark]}, caption)
+    return Plot(
+        data,
+        layout | {"annotations": [*layout.get("annotations", []), mark]},
+        caption,
+        f"simulated-{name}",
+    )
 
 
 def with_faults(plot: Plot) -> Plot:
@@ -33,6 +38,7 @@ def with_faults(plot: Plot) -> Plot:
         plot.data,
         plot.layout,
         f"A real giant with simulated faults. {plot.caption}",
+        f"faults-{plot.name}",
         "Simulated faults",
     )
 
@@ -49,7 +55,7 @@ def _against_truth(stars: pd.DataFrame, fits: list[Trace], bend: float = 0.0) ->
     ]
     data += [*fits, theme.curve(_EWS, lessons.truth(_EWS, bend), theme.GREEN, "Truth", dash="dash")]
     caption = "Simulated stars; a good fit keeps the dashed truth within or near its 2σ band."
-    return _simulated(data, theme.frame(*_TITLES), caption)
+    return _simulated(data, theme.frame(*_TITLES), caption, "fit-against-truth")
 
 
 def sampled(stars: pd.DataFrame, fits: Mapping[str, Fit], bend: float = 0.0) -> Plot:
@@ -82,7 +88,10 @@ def prior_and_posterior(update: lessons.Update) -> Plot:
     layout = theme.frame("Slope (K/Å)", height=260)
     layout["yaxis"]["visible"] = False
     return _simulated(
-        data, layout, "The slope before and after the simulated stars, scaled to one peak."
+        data,
+        layout,
+        "The slope before and after the simulated stars, scaled to one peak.",
+        "prior-and-posterior",
     )
 
 
@@ -100,4 +109,4 @@ def pooling(problem: Problem[Relation], lines: np.ndarray) -> Plot:
             theme.curve(_EWS, lines[group, 0] + lines[group, 1] * _EWS, colour, name),
         ]
     caption = "Simulated stars; solid lines are the fits and dashed lines the truth."
-    return _simulated(data, theme.frame(*_TITLES), caption)
+    return _simulated(data, theme.frame(*_TITLES), caption, "pooling")

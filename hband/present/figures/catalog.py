@@ -6,6 +6,7 @@ import pandas as pd
 
 from hband.catalog.select import LABELS
 from hband.present.figures import theme
+from hband.present.figures.names import file_name
 from hband.present.figures.theme import Plot
 
 
@@ -39,4 +40,5 @@ def _grid(catalog: pd.DataFrame, pairs: list[tuple[str, str]], colour: str, one_
         f"Each point is a star, coloured by {LABELS[colour]} (grey if unknown); a good indicator "
         "follows one tight track whatever the colour."
     )
-    return Plot(data, layout, caption + note)
+    shown = (pairs[0][1], "trends") if one_line else ("all-lines-against", pairs[0][0])
+    return Plot(data, layout, caption + note, file_name(*shown, "by", colour))

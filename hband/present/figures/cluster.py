@@ -6,13 +6,14 @@ import pandas as pd
 
 from hband.joint.cluster import FEH, STEP, Group
 from hband.present.figures import theme
+from hband.present.figures.names import file_name
 from hband.present.figures.theme import Plot
 
 _MOST_CURVES = 120
 _VISIBLE = 0.01  # of a curve's peak
 
 
-def posteriors(group: Group, stars: pd.DataFrame) -> Plot:
+def posteriors(group: Group, stars: pd.DataFrame, group_name: str) -> Plot:
     """`stars` are those of the group, in its order."""
     rows, note = theme.thin(len(stars), _MOST_CURVES)
     data, named = [], set()
@@ -43,4 +44,4 @@ def posteriors(group: Group, stars: pd.DataFrame) -> Plot:
         "Each star's own posterior leans toward the calibrators; the group's, with both of its "
         "errors, comes from their likelihoods and does not."
     )
-    return Plot(data, layout, caption + note)
+    return Plot(data, layout, caption + note, file_name(group_name, "cluster-feh"))

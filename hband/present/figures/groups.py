@@ -6,6 +6,7 @@ import numpy as np
 
 from hband.inference.posterior import hdi
 from hband.present.figures import theme
+from hband.present.figures.names import file_name, of_fit
 from hband.present.figures.posterior import density
 from hband.present.figures.theme import Plot
 from hband.relations.fit import Fit
@@ -13,7 +14,7 @@ from hband.relations.groups import Difference, group_sizes
 from hband.relations.settings import Relation
 
 
-def difference(gap: Difference) -> Plot:
+def difference(gap: Difference, fit: Fit) -> Plot:
     data = [
         theme.band(gap.teff, gap.lo, gap.hi, theme.BLUE, 0.2, "95% HDI"),
         theme.curve(gap.teff, gap.mean, theme.BLUE, "Mean", width=1.5),
@@ -35,6 +36,7 @@ def difference(gap: Difference) -> Plot:
         data,
         layout,
         "The Teff difference at the same EW; it is credible where the band clears zero.",
+        of_fit(fit, gap.first, "minus", gap.second),
     )
 
 
@@ -56,7 +58,7 @@ def offsets(fit: Fit) -> Plot:
         "Each group's offset in intercept and slope, with 95% HDI bars; the offsets move together, "
         "so groups can differ credibly even where these overlap."
     )
-    return Plot(data, layout, caption)
+    return Plot(data, layout, caption, of_fit(fit, "offsets"))
 
 
 def group_residuals(fit: Fit) -> Plot:
@@ -74,7 +76,12 @@ def group_residuals(fit: Fit) -> Plot:
             )
         )
     layout["shapes"] = [theme.rule(y=0, panel=panel) for panel in range(len(present))]
-    return Plot(data, layout, "Each group's stars about that group's own relation." + note)
+    return Plot(
+        data,
+        layout,
+        "Each group's stars about that group's own relation." + note,
+        of_fit(fit, "group-residuals"),
+    )
 
 
 def diagram(relation: Relation) -> Plot:
@@ -145,4 +152,6 @@ def diagram(relation: Relation) -> Plot:
         data,
         layout,
         "Read upward from the data: each arrow says which distribution a quantity is drawn from.",
+        file_name(relation.target, *relation.lines, "by-metallicity-diagram"),
+        wide=True,
     )

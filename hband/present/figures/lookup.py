@@ -45,7 +45,12 @@ def table_map(fit: JointFit, results: pd.DataFrame) -> Plot:
             marker, name = marker | {"symbol": "triangle-down", "size": 10}, f"{name}: upper limit"
         feh = own["feh_hi" if is_limit else "feh"]
         data.append(theme.points(own["teff"], feh, own["star"], marker, name))
-    return Plot(data, plane("feh"), "Results are safest where there are calibrators." + note)
+    return Plot(
+        data,
+        plane("feh"),
+        "Results are safest where there are calibrators." + note,
+        "stars-teff-feh" if len(results) else "calibrators-teff-feh",
+    )
 
 
 def recovered(results: pd.DataFrame, labels: tuple[str, ...]) -> Plot:
@@ -73,4 +78,4 @@ def recovered(results: pd.DataFrame, labels: tuple[str, ...]) -> Plot:
     caption = (
         "The fit's real stars, looked up by their EWs. They were fitted, so the agreement flatters."
     )
-    return Plot(data, layout, caption)
+    return Plot(data, layout, caption, "joint-recovery")

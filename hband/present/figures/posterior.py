@@ -8,6 +8,7 @@ import numpy as np
 
 from hband.inference.posterior import hdi
 from hband.present.figures import theme
+from hband.present.figures.names import of_fit
 from hband.present.figures.theme import Plot, Trace
 from hband.present.relations import symbol, unit_of
 from hband.present.rounding import interval, rounded
@@ -46,7 +47,12 @@ def densities(fit: Fit, names: Sequence[str] | None = None, columns: int = 2) ->
         text = f"<b>{rounded(draws.mean(), draws.std())}</b><br>{interval(lo, hi, draws.std())}"
         place = theme.atop(panel)
         layout["annotations"].append({"text": text, "showarrow": False, "yanchor": "top", **place})
-    return Plot(data, layout, "Each parameter's posterior, with its mean; the bar is the 95% HDI.")
+    return Plot(
+        data,
+        layout,
+        "Each parameter's posterior, with its mean; the bar is the 95% HDI.",
+        of_fit(fit, "posteriors"),
+    )
 
 
 def pairs(fit: Fit) -> Plot:
@@ -73,6 +79,7 @@ def pairs(fit: Fit) -> Plot:
         data,
         layout,
         "A tilted cloud of draws means that two parameters trade off against each other.",
+        of_fit(fit, "pairs"),
     )
 
 
@@ -90,4 +97,9 @@ def traces(fit: Fit) -> Plot:
                     shown, draws[shown], colour, name, width=0.7, opacity=0.7, **theme.on(panel)
                 )
             )
-    return Plot(data, layout, "Chains that have converged overlap as one even band, without drift.")
+    return Plot(
+        data,
+        layout,
+        "Chains that have converged overlap as one even band, without drift.",
+        of_fit(fit, "traces"),
+    )

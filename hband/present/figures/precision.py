@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from hband.present.figures import theme
+from hband.present.figures.names import file_name
 from hband.present.figures.theme import Plot
 from hband.present.rounding import parameter_span
 from hband.relations.precision import PrecisionCurve, ranking
@@ -34,4 +35,13 @@ def precision(curves: Sequence[PrecisionCurve], target: str, split: float, one_s
     if ranked and len(curves) > 1:
         caption += f" Lines are ranked {parameter_span(target, *ranked.span)}"
         caption += "; those without a number do not cover that range." if ranked.partial else "."
-    return Plot(data, layout, caption)
+    return Plot(
+        data,
+        layout,
+        caption,
+        file_name(
+            target,
+            *(by_line if len(curves) <= 3 else ["lines"]),
+            "precision" if one_star else "mean-precision",
+        ),
+    )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from hband.present.figures import theme
+from hband.present.figures.names import file_name, of_fit
 from hband.present.figures.theme import Plot, Trace
 from hband.present.relations import errors_text
 from hband.relations.fit import Fit
@@ -102,7 +103,12 @@ def relation(fit: Fit, overlays: Mapping[str, np.ndarray] | None = None) -> Plot
         (overlays or {}).items(), cycle(theme.PALETTE[3:]), strict=False
     ):
         data.append(theme.curve(ews[:, 0], values, colour, name, dash="dash"))
-    return Plot(data, _frame(fit, 500) | theme.colour_axis(_other(fit)), caption + note)
+    return Plot(
+        data,
+        _frame(fit, 500) | theme.colour_axis(_other(fit)),
+        caption + note,
+        of_fit(fit, "overlay" if overlays else "relation"),
+    )
 
 
 def overlay_difference(fit: Fit, others: Mapping[str, np.ndarray]) -> Plot:
@@ -122,7 +128,7 @@ def overlay_difference(fit: Fit, others: Mapping[str, np.ndarray]) -> Plot:
     caption = (
         "Where the 95% band clears zero, the relations differ; the band treats them as independent."
     )
-    return Plot(data, layout, caption + _warning(fit))
+    return Plot(data, layout, caption + _warning(fit), of_fit(fit, "overlay-difference"))
 
 
 def residual_axes(fit: Fit) -> list[str]:
@@ -144,7 +150,9 @@ def residuals(fit: Fit) -> Plot:
         for k in (-2, 0, 2)
     ]
     caption = "A trend means that the relation misses something; the dotted lines are at 2 SEE."
-    return Plot(data, layout | theme.colour_axis(_other(fit)), caption + note)
+    return Plot(
+        data, layout | theme.colour_axis(_other(fit)), caption + note, of_fit(fit, "residuals")
+    )
 
 
 def predicted_against_catalog(fit: Fit) -> Plot:
@@ -154,7 +162,7 @@ def predicted_against_catalog(fit: Fit) -> Plot:
     data.append(theme.curve(ends, ends, theme.GREY, width=1.2))
     layout = theme.frame(f"Catalog {title}", f"Predicted {title}") | theme.colour_axis(_other(fit))
     caption = "Perfect predictions lie on the diagonal; only the clipped SEE omits ringed stars."
-    return Plot(data, layout, caption + note)
+    return Plot(data, layout, caption + note, of_fit(fit, "predicted"))
 
 
 def orders(fits: Sequence[Fit]) -> Plot:
@@ -167,4 +175,9 @@ def orders(fits: Sequence[Fit]) -> Plot:
         data += mean_bands(fit, 0, colour, ORDER_NAMES[fit.settings.order], False)
     caption = "The relation of each order on the same stars, with its 1σ and 2σ bands."
     caption += f" {errors_text(first)}"
-    return Plot(data, _frame(first), caption + note + _warning(*fits))
+    return Plot(
+        data,
+        _frame(first),
+        caption + note + _warning(*fits),
+        file_name(first.settings.target, *first.settings.lines, "orders"),
+    )

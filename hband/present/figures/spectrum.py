@@ -3,6 +3,7 @@
 import numpy as np
 
 from hband.present.figures import theme
+from hband.present.figures.names import file_name
 from hband.present.figures.theme import Plot, Trace
 from hband.spectra.measurement import Measurement
 
@@ -51,7 +52,13 @@ def whole(result: Measurement) -> Plot:
     lo, hi = np.percentile(result.pixels.flux, [0.5, 99.5])
     layout["yaxis"]["range"] = [lo - 0.35 * (hi - lo), hi + 0.35 * (hi - lo)]
     caption = "Shaded strips are the lines' features; pixels finer than 1.5 Å are averaged."
-    return Plot(_fluxes(result, 0, np.inf), layout, caption)
+    return Plot(
+        _fluxes(result, 0, np.inf),
+        layout,
+        caption,
+        file_name(result.spectrum.star or result.spectrum.file, "spectrum"),
+        wide=True,
+    )
 
 
 def one_line(result: Measurement, line: str) -> Plot:
@@ -77,4 +84,9 @@ def one_line(result: Measurement, line: str) -> Plot:
         _shade(band.red, theme.GREY),
         _shade(band.feature, colour),
     ]
-    return Plot(data, theme.frame(*_TITLES, height=380, shapes=shapes), caption)
+    return Plot(
+        data,
+        theme.frame(*_TITLES, height=380, shapes=shapes),
+        caption,
+        file_name(result.spectrum.star or result.spectrum.file, line),
+    )

@@ -10,6 +10,7 @@ import pandas as pd
 from hband.joint.star import Posterior
 from hband.present.figures import theme
 from hband.present.figures.lookup import calibrators, plane
+from hband.present.figures.names import file_name
 from hband.present.figures.theme import Plot, Trace
 
 _REGIONS = ((0.95, 0.2), (0.68, 0.4))  # probability, opacity
@@ -58,7 +59,7 @@ def posterior_map(star: Posterior, y: str = "feh") -> Plot:
         caption += " Their lower edge is only where the calibrators end."
     if star.result[["teff", y]].isna().any():
         caption += " Along an axis that was not measured, they show only the prior."
-    return Plot(data, plane(y), caption)
+    return Plot(data, plane(y), caption, file_name(star.result["star"], "teff", y))
 
 
 def compared(stars: Mapping[str, Posterior]) -> Plot:
@@ -70,7 +71,12 @@ def compared(stars: Mapping[str, Posterior]) -> Plot:
         *outer, inner = regions(star, "feh", colour)
         data += [*(x | {"showlegend": False} for x in outer), inner | {"name": theme.plain(name)}]
     caption = "The 68% and 95% regions of each answer, among the calibrators."
-    return Plot(data + _catalog_value(first, "feh"), plane("feh"), caption)
+    return Plot(
+        data + _catalog_value(first, "feh"),
+        plane("feh"),
+        caption,
+        file_name(first.result["star"], "answers-compared"),
+    )
 
 
 def line_by_line(star: Posterior) -> Plot:
@@ -104,7 +110,7 @@ def line_by_line(star: Posterior) -> Plot:
     caption = (
         "Each line as observed, and as expected of a giant with these parameters, with 1σ bars."
     )
-    return Plot(data, layout, caption)
+    return Plot(data, layout, caption, file_name(star.result["star"], "lines"))
 
 
 def spectrum_fit(star: Posterior) -> Plot:
@@ -148,4 +154,4 @@ def spectrum_fit(star: Posterior) -> Plot:
         "The model is a typical giant with these parameters, plus the correction fitted for sky, "
         "continuum, velocity and resolution; grey strips were masked, missing or not used."
     )
-    return Plot(data, layout, caption)
+    return Plot(data, layout, caption, file_name(star.result["star"], "spectrum-fit"))

@@ -41,6 +41,8 @@ class Plot:
     data: list[Trace]
     layout: dict[str, Any]
     caption: str
+    name: str = "plot"  # of a downloaded file, without its ending
+    wide: bool = False  # two columns in print, though it has one panel
 
     @property
     def figure(self) -> go.Figure:
