@@ -25,7 +25,6 @@ _SAMPLE_SOURCES = {
     "APOGEE": f"from SDSS-III APOGEE DR10, with ASPCAP parameters ({cite('ness2015')})",
     "model": "computed with Synspec and MARCS, from the SDSS DR17 library",
 }
-DIGEST_KEY, VERSION_KEY = "digest", "hband_version"  # in the attrs of a result
 _ROUTES = {"spectrum": "from the whole spectrum", "relation": "through the relation"}
 
 
@@ -67,17 +66,17 @@ def method(
     tables = result if isinstance(result, tuple) else (result,)
     used = given or default_calibration()
     for table in tables:
-        if not isinstance(table, pd.DataFrame) or DIGEST_KEY not in table.attrs:
+        if not isinstance(table, pd.DataFrame) or "calibration" not in table.attrs:
             raise HbandError(
                 "This does not say which fit made it: give a fit, or a result as estimate, "
                 "posterior or cluster returned it."
             )
-        _check(table.attrs[DIGEST_KEY], used)
+        _check(table.attrs["calibration"], used)
     stars = next((x for x in tables if "method" in x and "flags" in x), None)
     groups = next((x for x in tables if "feh_err_shared" in x), None)
     if stars is None and groups is None:
         raise HbandError("Columns of this result are missing: give the table whole.")
-    return of_results(used, stars, groups, tables[0].attrs.get(VERSION_KEY, __version__))
+    return of_results(used, stars, groups, tables[0].attrs.get("hband_version", __version__))
 
 
 def _check(digest: str, fit: AnyFit) -> None:

@@ -172,8 +172,7 @@ def report(relation: Relation) -> None:
     from hband.present.report.bundle import report_zip
 
     st.markdown(
-        "The paper's whole analysis of these stars, for both targets, with the priors under Settings: one "
-        " "
+        "The paper's whole analysis of these stars, for both targets, with your priors: one "
         "HTML file that opens offline, its tables as CSV and LaTeX, the fits, and the settings."
     )
     work, chosen = state.working(), state.workspace().selection
