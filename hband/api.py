@@ -1,43 +1,36 @@
 """The one path that pages, commands and Python calls take."""
 
-import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, partial
-from typing import Any, Literal, TypeAlias, overload
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal, Protocol, TypeAlias, overload
 
 import pandas as pd
 
 from hband import samples
 from hband.bands import Recipe
 from hband.catalog.answers import as_answers
-from hband.catalog.band_table import read_bands
-from hband.catalog.inputs import Inputs, LabelSource, Source, Tell, quiet, with_labels
+from hband.catalog.band_table import BandSource, read_bands
+from hband.catalog.inputs import Inputs, LabelSource, Source, Tell, quiet
+from hband.catalog.known import Known, with_known
 from hband.catalog.lines import line_named
-from hband.catalog.read import as_catalog
+from hband.catalog.memory import UNITS
 from hband.catalog.select import Cuts, Range, roles_to_fit
 from hband.catalog.stars import (
-    EXPOSURE,
-    SPECTRUM,
-    Known,
     Rows,
-    as_stars,
-    roles_to_look_up,
-    with_known,
 )
-from hband.errors import HbandError, HbandWarning, reading
+from hband.errors import HbandError, HbandWarning
+from hband.inference.descriptions import described
 from hband.inference.fitted import Problem
 from hband.inference.nuts import Sampler
 from hband.inference.progress import Progress, silent, stage
 from hband.inference.results import results_table
-from hband.io import fitfile
+from hband.intake import WholeSpectra, as_table, keep_spectrum, measured_whole, read_input
 from hband.io.answers import Answers
-from hband.io.files import File, PathLike
-from hband.joint.basis import Basis
-from hband.joint.combine import Exposure, combined, repeats
+from hband.io.files import PathLike
+from hband.io.objects import Tabular, in_unit
 from hband.joint.cross_check import cross_check
-from hband.joint.features import Features, extract, is_usable
 from hband.joint.fit import JointFit
 from hband.joint.groups import groups_of
 from hband.joint.hints import further_steps
@@ -49,24 +42,55 @@ from hband.joint.star import Posterior
 from hband.relations.estimate import apply_relation
 from hband.relations.fit import Fit
 from hband.relations.settings import PAPER_EDGES, Relation, relation_problem
-from hband.spectra.batch import Target
-from hband.spectra.measurement import Measurement
+from hband.saved import (
+    AnyFit,
+    as_fit,
+    default_calibration,
+    guide_for,
+    load_fit,
+    ready_made,
+    ready_made_name,
+)
 from hband.wording import counted
 
-AnyFit = Fit | JointFit
-Catalog: TypeAlias = pd.DataFrame | Source | Iterable[Source]
+__all__ = [
+    "AnyFit",
+    "WholeSpectra",
+    "cluster",
+    "default_calibration",
+    "estimate",
+    "fit",
+    "guide_for",
+    "load_fit",
+    "measure",
+    "measured_whole",
+    "posterior",
+    "read_input",
+    "ready_made",
+    "ready_made_name",
+    "solve",
+]
+
+# specutils is not a dependency, so its spectra are typed by what they have.
+Input: TypeAlias = "Source | Tabular | Mapping[str, Any] | HasSpectralAxis"
+Catalog: TypeAlias = "Input | Iterable[Input]"
+
+
+class HasSpectralAxis(Protocol):
+    @property
+    def spectral_axis(self) -> Any: ...
 
 
 def measure(
-    spectra: Source | Iterable[Source],
+    spectra: Catalog,
     *,
-    labels: LabelSource | None = None,
+    labels: "LabelSource | None" = None,
     resolving_power: float | None = None,
     medium: str | None = None,
     rv: float | Literal["auto"] | None = None,
     wavelength_unit: str | None = None,
     mask_regions: Sequence[tuple[float, float]] | None = None,
-    bands: Recipe | File | PathLike | None = None,
+    bands: "BandSource | None" = None,
     progress: Progress = silent,
     tell: Tell = quiet,
     **answers: str,
@@ -77,7 +101,8 @@ def measure(
     Only if they all state it does it override them.
 
     Args:
-        spectra: A `Spectrum`, a file, a folder or a zip archive; or a list of them.
+        spectra: A `Spectrum`, one of specutils, a table of pixels, a file, a folder or a zip
+            archive; or a list of them.
         labels: A table of stellar parameters to join, by file or by star. Its columns `rv` and
             `resolving_power` are used in measuring.
         resolving_power: The spectra's own R.
@@ -104,7 +129,7 @@ def measure(
     reading = {"wavelength_unit": wavelength_unit, "mask_regions": mask_regions}
     settled = Answers(as_answers({**stated, **reading, **answers}))
     inputs = Inputs(spectra, recipe, settled, labels, besides=[bands], catalogs=False)
-    return inputs.collect(progress).checked(tell)
+    return described(inputs.collect(progress).checked(tell), "measure")
 
 
 @overload
@@ -133,8 +158,8 @@ def fit(
     tune: int = Sampler.tune,
     draws: int = Sampler.draws,
     seed: int = Sampler.seed,
-    labels: LabelSource | None = None,
-    bands: Recipe | File | PathLike | None = None,
+    labels: "LabelSource | None" = None,
+    bands: "BandSource | None" = None,
     progress: Progress = silent,
     tell: Tell = quiet,
     **answers: Any,
@@ -172,20 +197,18 @@ def fit(
     Example:
         >>> co162 = hband.fit(hband.sample_catalog(), lines="CO162", feh_range=(-1, 0.6))
     """
-    cuts = Cuts(teff_range, feh_range, logg_range, sources, exclude)  # type: ignore[arg-type]
+    cuts = Cuts(
+        _span(teff_range, "teff"),
+        _span(feh_range, "feh"),
+        _span(logg_range, "logg"),
+        sources,  # type: ignore[arg-type]
+        exclude,  # type: ignore[arg-type]
+    )
     sampler = Sampler(chains, tune, draws, seed)
-    names = lines.split(",") if isinstance(lines, str) else list(lines or ())
+    names = lines.split(",") if isinstance(lines, str) else [] if lines is None else list(lines)
     needed = roles_to_fit(target, names, joint, by_metallicity, cuts)
-    settled, declared = as_answers(answers), None if bands is None else read_bands(bands)
-    if isinstance(catalog, pd.DataFrame):
-        read = partial(as_catalog, catalog, needed, (), recipe=declared)
-        catalog = read(settled) if labels is None else with_labels(read, labels, settled, tell)
-    else:
-        more = _keep_spectrum if joint else Inputs.more
-        inputs = Inputs(
-            catalog, Recipe(), Answers(settled), labels, declared, [bands], more=more, needed=needed
-        )
-        catalog = inputs.collect(silent).checked(tell)
+    more = keep_spectrum if joint else Inputs.more
+    catalog = as_table(catalog, Recipe(), needed, answers, labels, bands, more, tell=tell)
     chosen = tuple(line_named(name, catalog) for name in names)
     cuts.check(catalog)
     if joint:
@@ -211,7 +234,7 @@ def fit(
         return solve(problem, progress)
     if order not in (1, 2, 3):
         raise HbandError(f"The order is 1, 2 or 3, not {order}.")
-    edges = PAPER_EDGES if group_edges is None else tuple(group_edges)
+    edges = PAPER_EDGES if group_edges is None else _numbers(group_edges, "feh", "group_edges")
     if not by_metallicity:
         _refuse("This fit is not by metallicity", group_edges=group_edges is not None)
     elif not edges:
@@ -225,17 +248,12 @@ def fit(
     return solve(problem, progress)
 
 
-def measured_whole(spectra: Iterable[Source]) -> pd.DataFrame:
-    """`measure`'s table, with each measured spectrum kept for a whole-spectrum fit."""
-    return (
-        Inputs(spectra, Recipe(), catalogs=False, more=_keep_spectrum)
-        .collect(silent)
-        .checked(quiet)
-    )
+def _numbers(given: Any, quantity: str, name: str) -> Any:
+    return tuple(in_unit(given, UNITS[quantity], name).ravel().tolist())
 
 
-def _keep_spectrum(target: Target, spectrum: Measurement) -> dict[str, Measurement]:
-    return {SPECTRUM: spectrum}
+def _span(given: Range | None, quantity: str) -> Range | None:
+    return None if given is None else _numbers(given, quantity, f"{quantity}_range")
 
 
 def _tell_unused(problem: Problem[Any], rows: int, tell: Tell) -> None:
@@ -271,15 +289,15 @@ def solve(problem: Problem[Any], progress: Progress = silent) -> AnyFit:
 
 
 def estimate(
-    stars: pd.DataFrame | Mapping[str, Any] | Source | Iterable[Source],
+    stars: Catalog,
     fit: AnyFit | PathLike | None = None,
     *,
     teff: Known = None,
     feh: Known = None,
     ews_only: bool = False,
     combine: bool = False,
-    labels: LabelSource | None = None,
-    bands: Recipe | File | PathLike | None = None,
+    labels: "LabelSource | None" = None,
+    bands: "BandSource | None" = None,
     progress: Progress = silent,
     tell: Tell = quiet,
     **answers: Any,
@@ -289,7 +307,9 @@ def estimate(
     Args:
         stars: A catalog, a spectrum, files or folders of either, or one star's EWs in angstrom.
         fit: A fit or its file. The default is the shipped joint calibration.
-        teff: Known for every star, in K, as a value or (value, error). It narrows [Fe/H].
+        teff: Known from elsewhere, in K; it narrows [Fe/H]. For all stars: a value, (value, error)
+            or "4300+-80". For each row of the result: a list, array or Series, with NaN where
+            unknown, or (values, errors).
             The column `known_teff` says the same star by star. A catalog's `teff` only
             serves to check that a relation holds for the star.
         feh: The same for [Fe/H], in dex.
@@ -308,10 +328,11 @@ def estimate(
     Example:
         >>> result = hband.estimate({"CO162": (3.1, 0.1), "Fe166": 1.2}, feh=(-0.5, 0.1))
     """
-    model = _as_fit(fit)
+    model = as_fit(fit)
     options: dict[str, Any] = {"labels": labels, "bands": bands, "progress": progress, "tell": tell}
     options |= {"ews_only": ews_only, "combine": combine, "pixels": False}
-    table = with_known(read_input(stars, model, **options, **answers), teff=teff, feh=feh)
+    table = read_input(stars, model, **options, **answers)
+    table = with_known(table, None if combine else _index_of(stars, table), teff=teff, feh=feh)
     for hint in further_steps(table, "--combine (combine=True)", "hband cluster (hband.cluster)"):
         tell(hint)
     if isinstance(model, JointFit):
@@ -366,7 +387,7 @@ def cluster(
     Example:
         >>> groups, stars = hband.cluster(hband.sample_catalog(), by="cluster", members=True)
     """
-    model = _as_fit(fit)
+    model = as_fit(fit)
     if not isinstance(model, JointFit):
         raise HbandError("A cluster needs a joint fit; a relation gives no likelihood of [Fe/H].")
     reading = stage(progress, 0, 0.6)
@@ -377,13 +398,8 @@ def cluster(
     return (found.summary, found.members) if members else found.summary
 
 
-def guide_for(fit: AnyFit) -> JointFit:
-    """The calibration that finds the velocities of exposures: a fit of EWs borrows ours."""
-    return fit if isinstance(fit, JointFit) and fit.basis else default_calibration()
-
-
 def posterior(
-    star: pd.DataFrame | Mapping[str, Any] | Source,
+    star: Catalog,
     fit: JointFit | PathLike | None = None,
     *,
     teff: Known = None,
@@ -402,12 +418,13 @@ def posterior(
     Example:
         >>> draws = hband.posterior({"CO162": (3.1, 0.1), "Fe166": 1.2}).samples(1000)
     """
-    model = _as_fit(fit)
+    model = as_fit(fit)
     if not isinstance(model, JointFit):
         raise HbandError("A posterior needs a joint fit; a relation gives only `estimate`'s row.")
-    table = with_known(read_input(star, model, **options), teff=teff, feh=feh)
+    table = read_input(star, model, **options)
     if len(table) != 1:
         raise HbandError(f"A posterior is for one star, not {len(table):,}.")
+    table = with_known(table, _index_of(star, table), teff=teff, feh=feh)
     rows = Rows(table, model.settings.lines, model.problem.recipe)
     stars, spectra = rows.stars(slice(1))[0], rows.spectra(slice(1))
     found = list(joint_answers(model, stars, spectra))
@@ -418,123 +435,8 @@ def posterior(
     return Posterior(result, model, found[0], stars.ews[0], features)
 
 
-def _as_fit(fit: AnyFit | PathLike | None) -> AnyFit:
-    return load_fit(fit) if isinstance(fit, str | os.PathLike) else fit or default_calibration()
-
-
-@dataclass(frozen=True)
-class WholeSpectra:
-    """The step of a batch that fits each spectrum's pixels. Only plots need those kept."""
-
-    fit: AnyFit | None  # None: only the EWs are wanted
-    pixels: bool = True
-    exposures: bool = False  # whether to keep what combining them needs
-
-    def __call__(self, target: Target, spectrum: Measurement) -> dict[str, Features | Exposure]:
-        kept = {EXPOSURE: Exposure.of(spectrum)} if self.exposures else {}
-        if not ((basis := self._basis()) and is_usable(spectrum)):
-            return {**kept}
-        features = extract(spectrum, basis)
-        return {**kept, SPECTRUM: features if self.pixels else replace(features, pixels=None)}
-
-    def _basis(self) -> Basis | None:
-        if not isinstance(self.fit, Fit):
-            return self.fit.basis if self.fit else None
-        # A relation's stars are checked in the shipped calibration, which is for the standard R.
-        joint = default_calibration()
-        return None if self.fit.problem.recipe.difference(joint.problem.recipe, ()) else joint.basis
-
-
-def read_input(
-    stars: Any,
-    model: AnyFit,
-    *,
-    ews_only: bool = False,
-    combine: bool = False,
-    pixels: bool = True,
-    exposures: bool = False,
-    by: str | None = None,
-    labels: LabelSource | None = None,
-    bands: Recipe | File | PathLike | None = None,
-    progress: Progress = silent,
-    tell: Tell = quiet,
-    **answers: Any,
-) -> pd.DataFrame:
-    """Anything that `estimate` takes, as a table of what `model` needs."""
-    settled, declared = as_answers(answers), None if bands is None else read_bands(bands)
-    by_metallicity = isinstance(model, Fit) and bool(model.settings.group_edges)
-    needed = roles_to_look_up(model.settings.lines, by_metallicity)
-    # Labels may do no more than name each file's star, or each star's group.
-    enough = ["file"] * (combine or exposures) + ([by] if by else [])
-    if isinstance(stars, pd.DataFrame | Mapping):
-        read = partial(as_stars, stars, model.settings.lines, declared=declared, needed=needed)
-        table = (
-            read(settled) if labels is None else with_labels(read, labels, settled, tell, enough)
-        )
-        table = table.drop(columns=SPECTRUM, errors="ignore") if ews_only else table
-    else:
-        recipe = model.problem.recipe
-        more = WholeSpectra(None if ews_only else model, pixels, exposures or combine)
-        inputs = Inputs(
-            stars,
-            recipe,
-            Answers(settled),
-            labels,
-            declared,
-            [bands],
-            more=more,
-            needed=needed,
-            enough=enough,
-        )
-        table = inputs.collect(stage(progress, 0, 0.3) if combine else progress).checked(tell)
-    if not combine:
-        return table
-    if not repeats(table):
-        message = "No two rows have the same star's name, so there was nothing to combine."
-        warnings.warn(message, HbandWarning, stacklevel=3)
-    return combined(table, model, guide_for(model), stage(progress, 0.3, 1))
-
-
-def load_fit(source: File | PathLike) -> AnyFit:
-    """Open a saved fit. This needs neither PyMC nor the catalog.
-
-    Args:
-        source: A netCDF file that `fit.save` or `hband fit -o` wrote.
-
-    Example:
-        >>> joint = hband.load_fit("sample_data/joint.nc")
-    """
-    file = File.of(source)
-    contents = fitfile.decode(file)
-    kinds: dict[str, type[AnyFit]] = {"relation": Fit, "joint": JointFit}
-    with reading(file.name, "a fit"):
-        return kinds[contents.kind].from_contents(contents)
-
-
-@cache
-def default_calibration() -> JointFit:
-    """The joint calibration of the sample catalog."""
-    calibration = load_fit(samples.JOINT)
-    assert isinstance(calibration, JointFit)
-    return calibration
-
-
-def ready_made(problem: Problem[Any]) -> Fit | None:
-    """The shipped relation for exactly these stars and settings, if there is one."""
-    if isinstance(problem.settings, Joint):
-        return None
-    name = ready_made_name(problem)
-    return _shipped_fit(name) if (samples.FITS / name).exists() else None
-
-
-def ready_made_name(problem: Problem[Relation]) -> str:
-    relation = problem.settings
-    form = "groups" if relation.group_edges else relation.order
-    return f"{relation.target}-{'-'.join(relation.lines)}-{form}-{problem.key[:10]}.nc"
-
-
-@cache
-def _shipped_fit(name: str) -> Fit:
-    loaded = load_fit(samples.FITS / name)
-    assert isinstance(loaded, Fit)
-    return loaded
+def _index_of(stars: object, table: pd.DataFrame) -> pd.Index | None:
+    """The index of the user's pandas object, if the table has a row for each of its entries."""
+    if isinstance(stars, pd.DataFrame | pd.Series) and len(stars) == len(table):
+        return stars.index
+    return None

@@ -1,6 +1,7 @@
 """A user's own band passes."""
 
 import re
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -8,13 +9,16 @@ from hband.bands import LIMIT_COLUMNS, Band, Recipe
 from hband.catalog.columns import role_of
 from hband.errors import HbandError
 from hband.io.files import File, PathLike
+from hband.io.objects import Tabular, is_table, raw_table
 from hband.io.tables.raw import RawTable, as_numbers, as_text, split_unit
 from hband.io.tables.read import read_table
 from hband.spectra.read.facts import medium_in
 from hband.spectra.spectrum import ANGSTROMS_IN, air_to_vacuum, unit_spelled
 
+BandSource: TypeAlias = "Recipe | File | PathLike | Tabular"
 
-def read_bands(source: Recipe | File | PathLike) -> Recipe:
+
+def read_bands(source: Any) -> Recipe:
     """A band table: `name`, then the limits of the blue, feature and red windows in angstrom."""
     if isinstance(source, Recipe):
         return source
@@ -24,7 +28,10 @@ def read_bands(source: Recipe | File | PathLike) -> Recipe:
         name = re.sub(r"\W+", "_", split_unit(header)[0].lower())
         return re.sub("_(air|vac|vacuum)$", "", name)
 
-    table = read_table(File.of(source), lambda header: key(header) in needed, {})
+    if is_table(source):
+        table = raw_table("in memory", source)
+    else:
+        table = read_table(File.of(source), lambda header: key(header) in needed, {})
     frame = table.frame.rename(columns=key)
     if not frame.columns.is_unique:
         raise HbandError(f"The band table {table.name} has two columns of one name.")

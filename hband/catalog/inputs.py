@@ -15,12 +15,14 @@ from hband.catalog.answers import ON_SPECTRA, ON_TABLES, warn_unused
 from hband.catalog.columns import LABEL_ROLES, role_in_words
 from hband.catalog.interpret import Reading
 from hband.catalog.labels import Labels
-from hband.catalog.read import as_catalog, holds_ews, read_file
+from hband.catalog.memory import opened
+from hband.catalog.read import as_catalog, holds_ews, read_file, read_frame
 from hband.catalog.stack import stacked
 from hband.catalog.tables import read_tables
 from hband.errors import HbandError, Question
 from hband.io.answers import Answers
 from hband.io.files import File, PathLike, Skip, gather, told_apart
+from hband.io.objects import Tabular, is_table
 from hband.spectra import batch as spectra
 from hband.spectra.batch import Batch, Item, Label, Row
 from hband.spectra.read import ANSWER_KEYS, Companion
@@ -28,7 +30,7 @@ from hband.spectra.spectrum import Spectrum
 from hband.wording import counted
 
 Source = Spectrum | File | PathLike
-LabelSource: TypeAlias = pd.DataFrame | File | PathLike
+LabelSource: TypeAlias = "Tabular | File | PathLike | Sequence[Tabular]"
 # Called with each sentence that says how an input was read.
 Tell = Callable[[str], None]
 # A table, and how its file was read if it came from one.
@@ -43,18 +45,14 @@ def quiet(account: str) -> None:
 
 
 def as_items(
-    sources: Source | Iterable[Source],
+    sources: Iterable[Any],
     besides: Iterable[Any] = (),
     skip: Skip = lambda name, reason: None,
-) -> list[Item]:
-    """Spectra and files, with folders and archives opened. Paths in `besides` have another use."""
-    if isinstance(sources, Spectrum | File | str | os.PathLike):
-        sources = [sources]
-    if not isinstance(sources, Iterable):
-        raise HbandError(f"Expected spectra, tables or paths, not {type(sources).__name__}.")
+) -> list[Any]:
+    """Inputs, with folders and archives opened. Paths in `besides` have another use."""
     taken = [path for path in besides if isinstance(path, str | os.PathLike)]
     items: list[Any] = []
-    for in_memory, run in groupby(sources, lambda source: isinstance(source, Spectrum)):
+    for in_memory, run in groupby(sources, lambda x: isinstance(x, Spectrum) or is_table(x)):
         found: list[Any] = list(run)
         items += found if in_memory else gather(found, taken, skip)
     files = iter(told_apart([item for item in items if isinstance(item, File)]))
@@ -92,10 +90,10 @@ class Collected:
 class Inputs:
     """Spectra are measured as `wanted` says, unless the user has `declared` other bands."""
 
-    sources: Source | Iterable[Source]
+    sources: Any  # whatever `opened` takes
     wanted: Recipe
     answers: Answers = field(default_factory=Answers)
-    labels: LabelSource | None = None
+    labels: "LabelSource | None" = None
     declared: Recipe | None = None
     besides: Sequence[Any] = ()  # paths with another use, which a folder may hold
     catalogs: bool = True  # whether a file may be a catalog
@@ -107,11 +105,11 @@ class Inputs:
     def collect(self, progress: Callable[[float], None]) -> Collected:
         skipped: dict[str, list[str]] = defaultdict(list)
         besides = [self.labels, *self.besides]
-        items = as_items(self.sources, besides, lambda name, why: skipped[why].append(name))
+        sources = opened(self.sources, (self.declared or self.wanted).lines, catalogs=self.catalogs)
+        items = as_items(sources, besides, lambda name, why: skipped[why].append(name))
         if not items:
             raise HbandError("There are no spectra or tables to read.")
-        files = {i: x for i, x in enumerate(items) if isinstance(x, File)}
-        tables = {i: x for i, x in files.items() if self._is_catalog(i, x)}
+        tables = {i: x for i, x in enumerate(items) if self._is_catalog(i, x)}
         others = {i: x for i, x in enumerate(items) if i not in tables}
         read, answers = self._read_tables(tables, others)
         readings = {i: x[1] for i, x in read.items() if not isinstance(x, HbandError) and x[1]}
@@ -137,6 +135,8 @@ class Inputs:
         catalogs = {i: x[0] for i, x in read.items() if not isinstance(x, HbandError)}
         for position, error in read.items():
             if isinstance(error, HbandError):
+                if is_table(tables[position]):
+                    raise error
                 rows.append(spectra.failed(position, tables[position].name, error, Label()))
         rows.sort(key=lambda row: row.position)
 
@@ -154,7 +154,9 @@ class Inputs:
             return replace(collected, accounts=accounts, refusal=refusal)
         return _labelled(collected, labels, matches) if labels else collected
 
-    def _is_catalog(self, position: int, file: File) -> bool:
+    def _is_catalog(self, position: int, file: Any) -> bool:
+        if not isinstance(file, File):
+            return is_table(file)
         named = {
             key: x
             for key, x in {**self.answers.shared, **self.answers.own.get(position, {})}.items()
@@ -166,7 +168,7 @@ class Inputs:
             return False  # it gets its row, with the reason, among the spectra
 
     def _read_tables(
-        self, tables: Mapping[int, File], others: Mapping[int, Item]
+        self, tables: Mapping[int, Any], others: Mapping[int, Item]
     ) -> tuple[dict[int, _Table | HbandError], Answers]:
         """The catalogs and labels with their accounts, and the answers left for the spectra."""
         readers = {position: partial(self._catalog, file) for position, file in tables.items()}
@@ -184,8 +186,11 @@ class Inputs:
         spare = {**self.answers.spare, **{key: given[key] for key in taken & heeded & set(given)}}
         return read, Answers(shared, spare, self.answers.own)
 
-    def _catalog(self, file: File, answers: Mapping[str, str]) -> _Table:
-        reading = read_file(file, answers, self.declared, self.wanted.lines, self.needed)
+    def _catalog(self, source: Any, answers: Mapping[str, str]) -> _Table:
+        if isinstance(source, File):
+            reading = read_file(source, answers, self.declared, self.wanted.lines, self.needed)
+        else:
+            reading = read_frame(source, self.needed, self.wanted.lines, answers, self.declared)
         return reading.catalog, reading
 
     def _in_order(
@@ -248,14 +253,15 @@ def _or_raise(result: _Table | HbandError) -> _Table:
 
 def _label_reader(source: LabelSource, *, with_catalogs: bool) -> "partial[_Table]":
     """Reads the labels with given answers. Beside catalogs, those about EWs are not for it."""
-    opened = source if isinstance(source, pd.DataFrame) else File.of(source)
-    return partial(_labels, opened, ("ew_unit", "ew_sign") if with_catalogs else ())
+    table = File.of(source) if isinstance(source, str | os.PathLike) else source
+    return partial(_labels, table, ("ew_unit", "ew_sign") if with_catalogs else ())
 
 
-def _labels(
-    source: pd.DataFrame | File, withheld: Sequence[str], answers: Mapping[str, str]
-) -> _Table:
+def _labels(source: Any, withheld: Sequence[str], answers: Mapping[str, str]) -> _Table:
     answers = {key: x for key, x in answers.items() if key not in withheld}
+    if isinstance(source, list | tuple) and source:
+        parts = (_label_reader(x, with_catalogs=False) for x in opened(source, (), catalogs=True))
+        return stacked([read(answers)[0] for read in parts]), None
     if isinstance(source, File):
         reading = read_file(source, answers, needed=LABEL_ROLES)
         return reading.catalog, reading

@@ -1,28 +1,36 @@
 """Catalogs from files and DataFrames."""
 
+import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
 from hband.bands import BANDS, Recipe
 from hband.catalog.answers import ON_SPECTRA, as_answers, warn_unused
-from hband.catalog.band_table import read_bands
+from hband.catalog.band_table import BandSource, read_bands
 from hband.catalog.columns import role_of
-from hband.catalog.interpret import Origin, Reading, interpret
+from hband.catalog.interpret import EVERY_LINE, Origin, Reading, interpret
+from hband.catalog.memory import converted, opened
+from hband.catalog.stack import stacked
 from hband.errors import HbandError, HbandWarning
 from hband.io.files import File, PathLike
-from hband.io.tables.raw import RawTable, distinct
+from hband.io.objects import Tabular, is_table, raw_table
+from hband.io.tables.raw import RawTable
 from hband.io.tables.read import has_wanted_column, read_table, with_decimal_mark
 
 
 def read_catalog(
-    source: File | PathLike | pd.DataFrame, *, bands: File | PathLike | None = None, **answers: str
+    source: "File | PathLike | Tabular | Sequence[Tabular]",
+    *,
+    bands: "BandSource | None" = None,
+    **answers: str,
 ) -> pd.DataFrame:
     """Read a catalog of equivalent widths (EWs), in any of the formats of docs/inputs.md.
 
     Args:
-        source: The file, or a DataFrame.
+        source: The file; or a DataFrame, an astropy table, a row of either, or a list of them.
         bands: The band table of EWs that were not measured over the standard bands.
         **answers: What settles an ambiguous table: `ew_unit` ("A", "mA" or "nm"), `ew_sign`,
             `teff_unit`, `sheet`, `decimal_mark`, `unnamed_column`, or a column by its role, as in
@@ -36,7 +44,13 @@ def read_catalog(
         >>> catalog = hband.read_catalog("sample_data/giants.csv")
     """
     settled, recipe = as_answers(answers), None if bands is None else read_bands(bands)
-    if isinstance(source, pd.DataFrame):
+    if isinstance(source, list | tuple) and source:
+        parts = opened(source, recipe.lines if recipe else (), catalogs=True)
+        catalogs = [read_catalog(part, bands=recipe, **answers) for part in parts]
+        account = " ".join(catalog.attrs["account"] for catalog in catalogs)
+        (catalog := stacked(catalogs)).attrs["account"] = account
+        return catalog
+    if not isinstance(source, File | str | os.PathLike):
         reading = read_frame(source, None, recipe.lines if recipe else (), settled, recipe)
     else:
         warn_unused(settled, ON_SPECTRA, "a catalog")
@@ -80,26 +94,36 @@ def holds_ews(file: File, answers: Mapping[str, str], more_lines: Sequence[str])
 
 
 def read_frame(
-    frame: pd.DataFrame,
+    frame: Any,
     needed: Iterable[str] | None,
     lines: Sequence[str] = (),
     answers: Mapping[str, str] | None = None,
     recipe: Recipe | None = None,
     origin: Origin = "frame",
 ) -> Reading:
-    """A DataFrame from Python, made to follow the same conventions as a file."""
-    if not isinstance(frame, pd.DataFrame):
-        raise HbandError(f"A catalog is a DataFrame from read_catalog, not {type(frame).__name__}.")
+    """A table from Python, made to follow the same conventions as a file."""
+    if not is_table(frame):
+        raise HbandError(
+            f"A catalog is a file, a DataFrame or an astropy table, not {type(frame).__name__}."
+        )
     answers = answers or {}
     warn_unused(answers, ("sheet", *ON_SPECTRA), "EWs that are not in a file")
-    named = frame.set_axis(distinct(map(str, frame.columns)), axis=1)
-    name = "The stated EWs" if origin == "typed" else "The catalog"
-    table = with_decimal_mark(RawTable(name, named, frame.attrs.get("units", {})), answers)
-    return interpret(table, answers, recipe, lines, needed=needed, origin=origin)
+    table = raw_table("The stated EWs" if origin == "typed" else "The catalog", frame)
+    refusals: dict[str, HbandError] = {}
+    if not isinstance(frame, pd.DataFrame):
+        table, refusals = converted(table, (*lines, *(recipe.lines if recipe else ())), answers)
+    needed = None if needed is None else list(needed)
+    table = with_decimal_mark(table, answers)
+    reading = interpret(table, answers, recipe, lines, needed=needed, origin=origin)
+    for role, header in reading.headers.items():
+        used = needed is None or EVERY_LINE in needed or role.removesuffix("_err") in needed
+        if used and header in refusals:
+            raise refusals[header]
+    return reading
 
 
 def as_catalog(
-    frame: pd.DataFrame,
+    frame: Any,
     needed: Iterable[str] | None,
     lines: Sequence[str] = (),
     answers: Mapping[str, str] | None = None,

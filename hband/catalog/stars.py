@@ -1,6 +1,5 @@
 """The stars to look up: their EWs, errors and known values, a block at a time."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,13 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hband.bands import BANDS, Recipe
-from hband.catalog.columns import KNOWN, ON_REQUEST, role_of
+from hband.bands import Recipe
+from hband.catalog.columns import KNOWN
 from hband.catalog.ew_errors import EwErrors, numbers_or_blank
+from hband.catalog.known import parse_value as parse_value
+from hband.catalog.known import with_known as with_known
 from hband.catalog.lines import recipes_in
+from hband.catalog.memory import has_units, typed_row
 from hband.catalog.read import read_frame
 from hband.catalog.select import LABELS
-from hband.catalog.values import check_plausible, impossible
+from hband.catalog.values import impossible
 from hband.errors import HbandError
 
 # Of a known value that comes without an error: K, dex, dex.
@@ -22,8 +24,6 @@ UNSTATED_ERROR = {"teff": 100.0, "feh": 0.1, "logg": 0.2}
 # The column in which a table of measured spectra carries more of each than its EWs.
 SPECTRUM = "whole_spectrum"
 EXPOSURE = "measured_exposure"  # likewise, for what combining a star's spectra needs
-_NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
-Known = float | tuple[float, float] | None
 Remarks = list[tuple[np.ndarray, str]]  # which rows, and what to say of them
 
 
@@ -37,25 +37,8 @@ class Stars:
     known_error: np.ndarray
 
 
-def parse_value(text: str, name: str) -> tuple[float, float]:
-    """`3.1`, `3.1+-0.1` or `3.1 ± 0.1`. The error is NaN if there is none."""
-    match = re.fullmatch(
-        rf"\s*({_NUMBER})\s*(?:(?:\+/?-|±)\s*({_NUMBER}))?\s*", text.replace("−", "-")
-    )
-    if not match:
-        raise HbandError(
-            f"{name}: {text[:30]!r} is not a number, or a number and its error like 3.1+-0.1."
-        )
-    value, error = (float((part or "nan").replace(",", ".")) for part in match.groups())
-    return value, error
-
-
-def _pair(given: Any) -> tuple[float, float]:
-    return (given[0], given[1]) if isinstance(given, tuple | list) else (given, np.nan)
-
-
 def as_stars(
-    stars: pd.DataFrame | Mapping[str, Any],
+    stars: Any,
     lines: Sequence[str],
     answers: Mapping[str, str],
     declared: Recipe | None = None,
@@ -63,14 +46,10 @@ def as_stars(
 ) -> pd.DataFrame:
     """A table, or one star's EWs by line, as a catalog. `lines` are those of the fit."""
     typed = isinstance(stars, Mapping)
-    if isinstance(stars, Mapping):
-        pairs = {name: _pair(given) for name, given in stars.items()}
-        roles = {name: role_of(name, (*BANDS, *lines)) for name in pairs}
-        if unknown := [name for name, role in roles.items() if not role or role[0] in ON_REQUEST]:
-            raise HbandError(f"There is no line {unknown[0]}; the fit has {', '.join(lines)}.")
-        row = {name: value for name, (value, _) in pairs.items()}
-        errors = {f"{name}_err": error for name, (_, error) in pairs.items() if np.isfinite(error)}
-        stars = pd.DataFrame([{"star": "star", **row, **errors}])
+    if typed:
+        if "ew_unit" in answers and has_units(stars):
+            raise HbandError("These EWs carry their units, so they take no ew_unit.")
+        stars = typed_row(stars, lines)
     return read_frame(
         stars, needed, lines, answers, declared, "typed" if typed else "frame"
     ).catalog
@@ -79,18 +58,6 @@ def as_stars(
 def roles_to_look_up(lines: Sequence[str], by_metallicity: bool) -> list[str]:
     """The columns that a look-up needs. Only a fit by metallicity needs the catalog's [Fe/H]."""
     return [*lines, *KNOWN, "known_logg", *(["feh"] if by_metallicity else [])]
-
-
-def with_known(table: pd.DataFrame, **stated: Known) -> pd.DataFrame:
-    """The table with `known_teff` and `known_feh` columns for the values that are stated."""
-    for name, given in stated.items():
-        if given is not None:
-            names = (f"known_{name}", f"known_{name}_err")
-            columns = dict(zip(names, map(float, _pair(given)), strict=True))
-            values = {key: np.array([value]) for key, value in columns.items()}
-            check_plausible("The stated value", values, {key: key for key in columns})
-            table = table.assign(**columns)
-    return table
 
 
 class Rows:

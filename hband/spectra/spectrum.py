@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from hband.bands import H_BAND
 from hband.errors import HbandError, Question
 from hband.io import limits
+from hband.io.objects import in_unit, number_in, unit_of
 
 ANGSTROMS_IN = {"um": 1e4, "nm": 10.0, "A": 1.0, "m": 1e10}
 MEDIA = ("vacuum", "air")
@@ -24,8 +26,10 @@ class Spectrum:
     """One star's spectrum.
 
     Args:
-        wavelength: In angstrom, in any order. Orders may lie end to end, and overlap.
+        wavelength: In angstrom, or a Quantity in any spectral unit; in any order.
+            Orders may lie end to end, and overlap.
         flux: In any unit. NaN, zero or a masked array's mask marks a bad pixel.
+            A Quantity per frequency, such as Jy, becomes flux per wavelength.
         error: One standard deviation, in the unit of `flux`. Without it the noise is estimated.
             NaN, zero or a negative error among good ones marks a bad pixel.
         resolving_power: R, the wavelength over the width (FWHM) of an unresolved line.
@@ -52,11 +56,7 @@ class Spectrum:
     mask: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        for name in ("wavelength", "flux", "error", "mask"):
-            if (values := getattr(self, name)) is not None:
-                object.__setattr__(self, name, self._numbers(name, values))
-                if np.shape(values) != np.shape(self.wavelength) or np.ndim(values) != 1:
-                    raise HbandError(f"{self.label} needs one {name} for each wavelength.")
+        self._take_numbers()
         if self.mask is not None:
             object.__setattr__(self, "mask", self.mask != 0)
             object.__setattr__(self, "flux", np.where(self.mask, np.nan, self.flux))
@@ -68,18 +68,37 @@ class Spectrum:
         if self.rv is not None and not abs(self.rv) <= 1e5:
             raise HbandError(f"A radial velocity of {self.rv:g} km/s is not plausible.")
 
-    def _numbers(self, name: str, values: np.ndarray) -> np.ndarray:
-        """NaN where a masked array is masked."""
-        try:
-            numbers = np.asarray(values, dtype=float)
-        except (TypeError, ValueError):
-            raise HbandError(f"{self.label} needs numbers for its {name}.") from None
-        masked = np.ma.getmask(values)
-        return np.where(masked, np.nan, numbers) if np.any(masked) else numbers
+    def _take_numbers(self) -> None:
+        """Plain arrays and floats in our units, with NaN where an array is masked."""
+        flux_unit = unit_of(self.flux)
+        if str(flux_unit).startswith(("mag", "dex")):
+            raise HbandError(f"{self.label} needs a linear flux, not one in {flux_unit}.")
+        units = {"wavelength": "Angstrom", "flux": flux_unit, "error": flux_unit, "mask": ""}
+        for name, unit in units.items():
+            if (values := getattr(self, name)) is not None:
+                subject = f"{self.label}'s {name}"
+                numbers = in_unit(values, unit or "", subject, spectral=name == "wavelength")
+                if numbers.ndim != 1 or numbers.shape != np.shape(
+                    numbers if name == "wavelength" else self.wavelength
+                ):
+                    raise HbandError(f"{self.label} needs one {name} for each wavelength.")
+                if flux_unit and name in ("flux", "error"):
+                    numbers = numbers * per_wavelength(flux_unit, self.wavelength)
+                object.__setattr__(self, name, numbers)
+        for name, unit in (("rv", "km/s"), ("resolving_power", "")):
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, number_in(value, unit, name))
 
     @property
     def label(self) -> str:
         return self.file or "The spectrum"
+
+
+def per_wavelength(unit: Any, wavelength: np.ndarray) -> np.ndarray:
+    """The factor that makes a flux in this astropy unit proportional to one per wavelength."""
+    if any(unit.is_equivalent(x) for x in ("Jy", "Jy/sr", "W/Hz", "ph/(s m2 Hz)")):
+        return np.asarray((H_BAND[0] / wavelength) ** 2)
+    return np.ones_like(wavelength)
 
 
 def check_pixels(name: str, count: int) -> None:

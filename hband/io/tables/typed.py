@@ -35,7 +35,7 @@ def read_hdu(name: str, hdu: Any) -> RawTable:
             table[column.name] = MaskedColumn(hdu.data[column.name], mask=absent)
     else:
         table = Table.read(hdu, unit_parse_strict="silent")
-    raw = _from_astropy(name, table)
+    raw = from_astropy(name, table)
     # As written, because astropy takes the unit A for ampere.
     raw.units.update({column.name: column.unit or "" for column in hdu.columns})
     return raw
@@ -50,7 +50,7 @@ def read_votable(name: str, data: bytes) -> RawTable:
     limits.refuse_beyond(limits.TABLE_ROWS, rows, name, "rows")
     check_unpacked(name, rows * (width + data.count(b"<FIELD")) * _BYTES_PER_CHARACTER)
     table = votable.parse_single_table(io.BytesIO(data), verify="ignore")
-    return _from_astropy(name, table.to_table(use_names_over_ids=True))
+    return from_astropy(name, table.to_table(use_names_over_ids=True))
 
 
 def read_ecsv(name: str, text: str) -> RawTable:
@@ -59,10 +59,10 @@ def read_ecsv(name: str, text: str) -> RawTable:
     lines = text.splitlines()
     lengths = [len(line) for line in lines if not line.startswith("#")][1:]
     check_unpacked(name, len(lengths) * max(lengths, default=0) * _BYTES_PER_CHARACTER)
-    return _from_astropy(name, ascii.read(lines, format="ecsv", guess=False))
+    return from_astropy(name, ascii.read(lines, format="ecsv", guess=False))
 
 
-def _from_astropy(name: str, table: "Table") -> RawTable:
+def from_astropy(name: str, table: "Table") -> RawTable:
     arrays = tuple(column for column in table.colnames if table[column].ndim > 1)
     table.remove_columns(arrays)
     table.convert_bytestring_to_unicode()

@@ -61,11 +61,16 @@ def read_spectra(
             pieces = read_fits(request, data)
         else:
             pieces = read_text(request, data)
-        targets = defaultdict(list)
-        for piece in _in_angstrom(request, pieces):
-            targets[piece.target].append(piece)
-        notes = request.unused()
-        spectra = [_spectrum(request, parts, len(targets), notes) for parts in targets.values()]
+        return assembled(request, pieces)
+
+
+def assembled(request: Request, pieces: list[Piece]) -> list[Spectrum]:
+    """A spectrum for each target of these pieces."""
+    targets = defaultdict(list)
+    for piece in _in_angstrom(request, pieces):
+        targets[piece.target].append(piece)
+    notes = request.unused()
+    spectra = [_spectrum(request, parts, len(targets), notes) for parts in targets.values()]
     names = [spectrum.star for spectrum in spectra]
     if len(set(names)) < len(names):
         return [replace(x, star=f"{x.star} {key}") for x, key in zip(spectra, targets, strict=True)]
