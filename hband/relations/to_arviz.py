@@ -32,7 +32,7 @@ def inference_data(fit: "Fit", thin: int, log_likelihood: bool) -> Any:
     import xarray
 
     saved = fit.to_datatree()
-    groups = {
+    groups: dict[str, Any] = {
         name: saved[name].to_dataset().isel(draw=slice(None, None, thin), missing_dims="ignore")
         for name in ("posterior", "sample_stats", "constant_data")
         if name in saved

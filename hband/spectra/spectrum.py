@@ -89,6 +89,16 @@ class Spectrum:
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, number_in(value, unit, name))
 
+    def __repr__(self) -> str:
+        from hband.present.notebook import spectrum_text
+
+        return f"<Spectrum: {spectrum_text(self)}>"
+
+    def _repr_html_(self) -> str:
+        from hband.present.notebook import spectrum_html
+
+        return spectrum_html(self)
+
     @property
     def label(self) -> str:
         return self.file or "The spectrum"

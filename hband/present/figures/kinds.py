@@ -86,7 +86,7 @@ def _difference(fit: Fit, pair: Sequence[str] | None) -> Plot:
     chosen = next(iter(offered), ()) if pair is None else tuple(np.ravel(pair))
     if chosen not in offered:
         raise HbandError(f"The groups that can be compared are {list(offered)}, not {pair!r}.")
-    gap = group_difference(fit, *offered[chosen])  # type: ignore[index]
+    gap = group_difference(fit, *offered[chosen])
     if not gap.ew.size:
         raise HbandError(f"The {gap.first} and {gap.second} stars share no range of EWs.")
     return groups.difference(gap, fit)

@@ -13,6 +13,7 @@ COLUMN_MM, TWO_COLUMNS_MM = 88, 180
 # At this scale a page's markers and lines suit print as they are, and the type is 7.8 pt.
 _PIXELS_PER_MM = 480 / COLUMN_MM
 _FONT = {"family": "Helvetica, Arial, sans-serif", "size": 15, "color": "black"}
+_TITLE_FONT = _FONT | {"size": 16}
 _AXIS = {"showgrid": False, "showline": True, "linecolor": "black", "linewidth": 1.2}
 _AXIS |= {"ticks": "inside", "tickcolor": "black"}
 
@@ -34,8 +35,11 @@ def print_layout(plot: Plot) -> dict[str, Any]:
         "annotations": [x | {"font": _FONT} for x in plot.layout.get("annotations", [])],
     }
     for name, axis in axes.items():
-        title = axis.get("title", {}) | {"font": _FONT | {"size": 16}}
+        title = axis.get("title", {}) | {"font": _TITLE_FONT}
         layout[name] = axis | _AXIS | {"title": title, "mirror": boxed and "allticks"}
+    if colours := plot.layout.get("coloraxis"):
+        title = colours["colorbar"]["title"] | {"font": _TITLE_FONT}
+        layout["coloraxis"] = colours | {"colorbar": colours["colorbar"] | {"title": title}}
     return layout
 
 
