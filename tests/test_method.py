@@ -1,6 +1,7 @@
 """A relation that others can reuse, and the method paragraph."""
 
 import io
+import json
 import shutil
 import subprocess
 
@@ -10,6 +11,7 @@ import pytest
 
 import hband
 from hband import samples
+from hband.dashboard.workspace import Workspace
 from hband.io.tables.write import table_bytes
 from hband.present.references import REFERENCES
 from hband.present.relations import results_text, reusable_table
@@ -56,6 +58,7 @@ def test_a_look_up_states_known_values_and_refuses_another_fit():
     result = hband.estimate(STAR, feh=(-0.5, 0.1))
     written = hband.method(result)
     assert "(-0.5 +/- 0.1 dex)" in written.text and "NUTS" not in written.text
+    assert "1 star from equivalent widths (CO162, Fe166)" in written.text
     assert "ness2015" in written.bibtex and "ghosh" not in written.bibtex
     assert hband.method(hband.posterior(STAR, feh=(-0.5, 0.1))) == written
     with pytest.raises(hband.HbandError, match="was made by the fit"):
@@ -65,7 +68,7 @@ def test_a_look_up_states_known_values_and_refuses_another_fit():
 def test_a_cluster_is_described(giants):
     groups, members = hband.cluster(giants.tail(8), members=True)
     assert "1 group (8 stars)" in hband.method(groups).text
-    assert "8 from equivalent widths" in hband.method((groups, members)).text
+    assert "8 stars from equivalent widths" in hband.method((groups, members)).text
 
 
 @pytest.mark.slow
@@ -90,3 +93,19 @@ def test_every_reference_compiles(tmp_path):
     for words in (latex, ["bibtex", "p"], latex):
         subprocess.run(words, cwd=tmp_path, check=True, capture_output=True)
     assert (tmp_path / "p.bbl").read_text().count(r"\bibitem") == len(REFERENCES)
+
+
+@pytest.mark.slow
+def test_the_json_has_the_covariance_and_validity(command, giants):
+    words = ["--target", "teff", "--lines", "CO162", "--order", 2, "--draws", 100, "--json"]
+    about = json.loads(command("fit", samples.SITE / "sample_data/giants.csv", *words).out)
+    assert about["covariance"]["b"]["b"] == pytest.approx(about["coefficients"]["b"]["sd"] ** 2)
+    assert about["validity"]["ew"]["CO162"] == [giants["CO162"].min(), giants["CO162"].max()]
+
+
+@pytest.mark.slow
+def test_the_report_takes_the_pages_priors(page):
+    space = Workspace()
+    space.settings.priors["feh"] = {"slope_sd": 3.0, "intercept_sd": -1.0}
+    app = page("compare", workspace=space, compare_view="Report")
+    assert any("feh:slope_sd = 3." in x.value.replace("\\", "") for x in app.caption)

@@ -25,7 +25,6 @@ _SAMPLE_SOURCES = {
     "APOGEE": f"from SDSS-III APOGEE DR10, with ASPCAP parameters ({cite('ness2015')})",
     "model": "computed with Synspec and MARCS, from the SDSS DR17 library",
 }
-_ROUTES = {"spectrum": "from the whole spectrum", "relation": "through the relation"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -109,10 +108,17 @@ def of_results(
 
 def _look_up(fit: AnyFit, stars: pd.DataFrame) -> list[str]:
     routes = stars["method"].value_counts().drop("", errors="ignore")
-    counts = [f"{n:,} {_ROUTES.get(str(x), 'from equivalent widths')}" for x, n in routes.items()]
+    lines = [x for x in fit.settings.lines if x in stars and stars[x].notna().any()]
+    by_ews = "from equivalent widths" + f" ({', '.join(lines)})" * bool(lines)
+    counts = [
+        f"{counted(n, 'star')} {'from the whole spectrum' if x == 'spectrum' else by_ews}"
+        for x, n in routes.items()
+    ]
+    flagged = int((stars["flags"].fillna("") != "").sum())
     words = [
-        f"Of {counted(len(stars), 'star')}, we analysed {' and '.join(counts) or 'none'}, "
-        f"and flagged {(stars['flags'] != '').sum():,} as doubtful.",
+        f"We analysed {' and '.join(counts) or 'no star'}"
+        + f"; {counted(flagged, 'star')} of {len(stars):,} had a warning flag" * bool(flagged)
+        + ".",
         "Intervals are 95 per cent highest-density intervals, and include the measurement errors "
         "and the scatter of stars about the calibration.",
     ]

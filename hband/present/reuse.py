@@ -74,7 +74,9 @@ def validity_table(fit: Fit) -> pd.DataFrame:
         }
     rows["Resolving power"] = f"R = {valid['resolving_power']:.0f}"
     for line, band in valid["bands"].items():
-        rows[f"Bands of {line}"] = f"{band} Å, in vacuum at rest" if band else "not stated"
+        rows[f"Bands of {line}"] = (
+            f"{band} Å (blue/feature/red), in vacuum at rest" if band else "not stated"
+        )
     return pd.DataFrame(rows.items(), columns=["Quantity", "Valid for"])
 
 
