@@ -9,7 +9,7 @@ import pandas as pd
 import hband
 from hband import samples
 from hband.bands import BANDS
-from hband.io.tables.write import write_table
+from hband.present.export import write_table
 
 
 def catalog(count: int, seed: int = 0, *, complete: bool = False) -> pd.DataFrame:

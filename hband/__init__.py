@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from hband.joint.star import Posterior as Posterior
     from hband.present.method import Method as Method
     from hband.present.method import method as method
+    from hband.present.export import write_table as write_table
     from hband.relations.fit import Fit as Fit
     from hband.samples import sample_catalog as sample_catalog
     from hband.spectra.read import read_spectra as read_spectra
@@ -40,6 +41,7 @@ _HOMES = {
     "read_spectra": "hband.spectra.read",
     "read_spectrum": "hband.spectra.read",
     "sample_catalog": "hband.samples",
+    "write_table": "hband.present.export",
 }
 __all__ = list(_HOMES)
 __version__ = "0.3.0"

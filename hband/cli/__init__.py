@@ -44,4 +44,6 @@ def _show_warning(
 ) -> None:
     """hband's own warnings are for the user; those of libraries are not."""
     if issubclass(category, HbandWarning):
-        print("Warning:", one_line(message), file=sys.stderr)
+        from hband.cli.terminal import tell
+
+        tell(f"Warning: {message}")

@@ -23,7 +23,8 @@ from hband.errors import HbandError
 from hband.inference.results import RESULTS
 from hband.io.files import File
 from hband.io.output import write_atomically
-from hband.io.tables.write import format_for, write_table
+from hband.io.tables.write import format_for
+from hband.present.export import checked_columns, write_table
 from hband.present.relations import errors_text, results_text
 from hband.present.reuse import validity
 from hband.relations.fit import Fit
@@ -87,7 +88,7 @@ def measure(options: Namespace) -> None:
         tell(f"{name}: {flags}")
     measured = table[lines].notna().any(axis=1).sum()
     tell(f"Measured {measured} of {counted(len(table), 'spectrum')}; {len(flagged)} flagged.")
-    emit(table, options.output, ["star", *lines, "ew_flags"])
+    emit(table, options.output, options.columns, ["star", *lines, "ew_flags"])
 
 
 def fit(options: Namespace) -> None:
@@ -176,7 +177,12 @@ def estimate(options: Namespace) -> None:
         )
     if len(table) > 1:
         tell(f"{len(table):,} stars; {(table['flags'] != '').sum():,} flagged.")
-    emit(table, options.output, ["star", *RESULTS, "logg", "p_giant", "flags", "notes"])
+    emit(
+        table,
+        options.output,
+        options.columns,
+        ["star", *RESULTS, "logg", "p_giant", "flags", "notes"],
+    )
 
 
 def cluster(options: Namespace) -> None:
@@ -186,6 +192,8 @@ def cluster(options: Namespace) -> None:
         format_for(options.members)
         if options.output and Path(options.output).resolve() == Path(options.members).resolve():
             raise HbandError("--members and -o name the same file; give each its own.")
+    elif options.member_columns is not None:
+        raise HbandError("--member-columns chooses the columns of --members FILE; give that too.")
     given = {name: getattr(options, name) for name in ("by", "labels", "bands", "ews_only")}
     with progress_bar("Looking up") as progress:
         groups, stars = api.cluster(
@@ -197,9 +205,10 @@ def cluster(options: Namespace) -> None:
             **given,
             **_answers(options),
         )
+    checked_columns(groups, options.columns)  # before either file is written
     if options.members:
-        write_table(stars, options.members)
-    emit(groups, options.output, list(groups))
+        write_table(stars, options.members, options.member_columns)
+    emit(groups, options.output, options.columns, list(groups))
 
 
 def report(options: Namespace) -> None:

@@ -58,6 +58,27 @@ def _spectrum_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _output_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("writing the table").add_argument
+    add(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help=".csv, .ecsv, .fits, .vot, .parquet, .xlsx, .mrt or .tex",
+    )
+    add("--columns", metavar="A,B,...", help="default: all; for .tex, the main ones")
+
+
+def _look_up_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--labels", metavar="TABLE", help="known values and groups, by file or star")
+    add("--ews-only", action="store_true", help="use only the EWs of spectra")
+    add("--fit", metavar="FIT.nc", help="default: the shipped joint calibration")
+    _output_options(parser)
+    _spectrum_options(parser)
+    _catalog_options(parser)
+
+
 def _fit_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("choosing stars").add_argument
     for name in ("teff", "feh", "logg"):
@@ -82,7 +103,6 @@ def parser() -> argparse.ArgumentParser:
     def command(name: str, purpose: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=purpose, description=purpose)
 
-    table_out = {"metavar": "FILE", "help": ".csv, .ecsv, .fits, .vot, .parquet, .xlsx or .tex"}
     app = command("app", "Open the dashboard.")
     app.add_argument("--port", type=int, metavar="N")
     app.add_argument("--address", default="127.0.0.1", metavar="A", help="default: 127.0.0.1")
@@ -93,7 +113,7 @@ def parser() -> argparse.ArgumentParser:
         "paths", nargs="+", metavar="PATH", help="files, folders, zip archives or -"
     )
     measure.add_argument("--labels", metavar="TABLE", help="parameters to join, by file or star")
-    measure.add_argument("-o", "--output", **table_out)  # type: ignore[arg-type]
+    _output_options(measure)
     _spectrum_options(measure)
     _catalog_options(measure)
 
@@ -114,28 +134,17 @@ def parser() -> argparse.ArgumentParser:
     estimate = command("estimate", "Teff, [Fe/H] and log g from catalogs, spectra or typed EWs.")
     estimate.add_argument("paths", nargs="*", metavar="PATH")
     estimate.add_argument("--ew", action="append", default=[], metavar="LINE=EW[+-ERROR]")
-    estimate.add_argument("--ews-only", action="store_true", help="use only the EWs of spectra")
     estimate.add_argument("--combine", action="store_true", help="one row for a star's exposures")
-    estimate.add_argument("--labels", metavar="TABLE", help="known values, by file or star")
-    estimate.add_argument("--fit", metavar="FIT.nc", help="default: the shipped joint calibration")
     estimate.add_argument("--teff", metavar="K[+-ERROR]", help="if known; it narrows [Fe/H]")
     estimate.add_argument("--feh", metavar="DEX[+-ERROR]", help="if known; it narrows Teff")
-    estimate.add_argument("-o", "--output", **table_out)  # type: ignore[arg-type]
-    _spectrum_options(estimate)
-    _catalog_options(estimate)
+    _look_up_options(estimate)
 
     cluster = command("cluster", "The [Fe/H] of a group of stars, from catalogs or spectra.")
     cluster.add_argument("paths", nargs="+", metavar="PATH")
     cluster.add_argument("--by", metavar="COLUMN", help="default: all stars are one group")
-    cluster.add_argument(
-        "--labels", metavar="TABLE", help="groups and known values, by file or star"
-    )
     cluster.add_argument("--members", metavar="FILE", help="write each star, with p_member")
-    cluster.add_argument("--ews-only", action="store_true", help="use only the EWs of spectra")
-    cluster.add_argument("--fit", metavar="FIT.nc", help="default: the shipped joint calibration")
-    cluster.add_argument("-o", "--output", **table_out)  # type: ignore[arg-type]
-    _spectrum_options(cluster)
-    _catalog_options(cluster)
+    cluster.add_argument("--member-columns", metavar="A,B,...", help="as --columns, for --members")
+    _look_up_options(cluster)
 
     report = command("report", "The paper's whole analysis of a catalog, as offline HTML.")
     report.add_argument("catalog")

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -14,10 +15,15 @@ from hband.inference.progress import Progress
 from hband.io import fitfile
 from hband.io.files import DATA_SUFFIXES, File
 from hband.io.output import check_replaceable, is_stream
-from hband.io.tables.write import table_bytes, write_table
+from hband.present.export import checked_columns, exported, write_table
+
+_bars: list[Any] = []  # the progress bar, while there is one
 
 
 def tell(note: object) -> None:
+    for bar in _bars:
+        if bar.last_print_t >= bar.start_t + bar.delay:  # it has been drawn
+            bar.clear()
     print(one_line(note), file=sys.stderr)
 
 
@@ -57,7 +63,11 @@ def progress_bar(what: str) -> Iterator[Progress]:
         def advance(fraction: float) -> None:
             bar.update(min(int(1000 * fraction), 1000) - bar.n)
 
-        yield advance
+        _bars.append(bar)
+        try:
+            yield advance
+        finally:
+            _bars.pop()
 
 
 def check_output(output: str | None, inputs: Iterable[str | None]) -> None:
@@ -87,15 +97,18 @@ def check_fit_output(output: str | None, inputs: Iterable[str | None]) -> None:
             raise HbandError(f"{output} is not a fit; write the fit under another name.") from None
 
 
-def emit(table: pd.DataFrame, output: str | None, main_columns: list[str]) -> None:
-    """A terminal gets the main columns, aligned; a pipe or a file gets everything."""
+def emit(
+    table: pd.DataFrame, output: str | None, columns: str | None, main_columns: list[str]
+) -> None:
+    """A terminal gets the main columns, aligned; a pipe or a file gets all, or `columns`."""
     if output:
-        write_table(table, output)
+        write_table(table, output, columns)
     elif not (sys.stdout and sys.stdout.isatty()):
-        show(table_bytes(table))
+        show(exported(table, "CSV", columns))
     else:
+        main_columns = checked_columns(table, columns) or main_columns
         shown = table.filter(main_columns).replace(CONTROL_CHARACTERS, " ", regex=True)
-        shown = shown.set_index(main_columns[0])
+        shown = shown.set_index(main_columns[0], drop=len(main_columns) > 1)
         shown = shown.T if len(table) == 1 else shown
         show(shown.rename_axis(index=None, columns=None).to_string(na_rep="", max_rows=60))
         tell("With -o FILE, or through a pipe, you get every row and column.")

@@ -11,6 +11,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from hband.catalog.stars import EXPOSURE, SPECTRUM, UNSTATED_ERROR, Remarks, Rows
+from hband.inference.descriptions import described
 from hband.inference.fitted import Fitted
 from hband.inference.progress import Progress
 from hband.io import limits
@@ -80,7 +81,8 @@ def results_table(
                     progress(done / len(table))
         finally:
             pool.shutdown(cancel_futures=True)
-    return _assemble(table.drop(columns=[SPECTRUM, EXPOSURE], errors="ignore"), whole, flags, notes)
+    own = table.drop(columns=[SPECTRUM, EXPOSURE], errors="ignore")
+    return described(_assemble(own, whole, flags, notes), "estimate", fit)
 
 
 def joined(remarks: Remarks, count: int) -> np.ndarray:

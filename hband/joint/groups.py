@@ -9,6 +9,7 @@ import pandas as pd
 from hband.catalog.inputs import Tell, quiet
 from hband.catalog.stars import EXPOSURE, SPECTRUM, Rows
 from hband.errors import HbandError
+from hband.inference.descriptions import described
 from hband.inference.progress import Progress, silent, stage
 from hband.inference.results import Block, results_table
 from hband.io import limits
@@ -103,7 +104,8 @@ def groups_of(
     members = members.rename(columns={x: f"{x}_input" for x in ("group", "p_member")})
     members.insert(1, "group", names.array)
     members.insert(2, "p_member", p_member.round(3))
-    return Groups(pd.DataFrame(summary, columns=COLUMNS).round(3), members, likelihoods, rows)
+    groups = described(pd.DataFrame(summary, columns=COLUMNS).round(3), "groups", fit)
+    return Groups(groups, described(members, "members", fit), likelihoods, rows)
 
 
 def _look_up(

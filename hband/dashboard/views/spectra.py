@@ -28,6 +28,7 @@ from hband.dashboard.views.catalog import band_table, bands_in_use
 from hband.dashboard.views.uploaded import SENT_LABELS
 from hband.dashboard.widgets import KEEP, download_table, remembered, show, table
 from hband.dashboard.workspace import Upload
+from hband.inference.descriptions import described
 from hband.io.files import File, gather, stem
 from hband.io.tables.write import table_bytes
 from hband.present.figures import spectrum as plots
@@ -179,4 +180,4 @@ def inspect(given: Inputs, collected: Collected) -> None:
     st.caption(escaped("; ".join(result.notes)))
     listed = measured.drop(columns="ew_recipe")
     table(listed.iloc[found(listed, "spectra")], find=False)
-    download_table(measured, "measured")
+    download_table(described(measured, "measure"), "measured")
