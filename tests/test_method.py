@@ -11,6 +11,7 @@ import pytest
 
 import hband
 from hband import samples
+from hband.dashboard.text import escaped
 from hband.dashboard.workspace import Workspace
 from hband.io.tables.write import table_bytes
 from hband.present.references import REFERENCES
@@ -107,5 +108,7 @@ def test_the_json_has_the_covariance_and_validity(command, giants):
 def test_the_report_takes_the_pages_priors(page):
     space = Workspace()
     space.settings.priors["feh"] = {"slope_sd": 3.0, "intercept_sd": -1.0}
-    app = page("compare", workspace=space, compare_view="Report")
-    assert any("feh:slope_sd = 3." in x.value.replace("\\", "") for x in app.caption)
+    app = page("compare", workspace=space)
+    app.session_state["compare_view"] = "Report"
+    assert not app.run().exception
+    assert any(escaped("defaults, but feh:slope_sd = 3.") in x.value for x in app.caption)

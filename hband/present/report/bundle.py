@@ -69,7 +69,7 @@ def report_files(
 
 
 def _fit_versions(analysis: Analysis) -> list[dict[str, Any]]:
-    """Each set of versions, with the fits that it made. A ready-made fit may be older than we are."""
+    """Each set of versions, with the fits that it made. A ready-made fit may be older."""
     made = {f"fits/{ready_made_name(x.problem)}": x.versions for x in analysis.fits.values()}
     if joint := analysis.calibration:
         made[f"the shipped calibration, {joint.digest}"] = joint.versions
