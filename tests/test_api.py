@@ -22,6 +22,8 @@ LAYERS = [
     {"catalog"},
     {"inference", "samples"},
     {"relations", "joint"},
+    {"saved"},
+    {"intake"},
     {"api"},
     {"present", "validation"},
     {"dashboard"},

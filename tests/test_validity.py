@@ -53,6 +53,7 @@ def test_a_known_value_outranks_the_catalogs_and_a_placeholder_is_none(co162):
 
 def test_with_nothing_to_check_by_the_assumption_is_stated(co162, monkeypatch):
     monkeypatch.setattr(api, "default_calibration", None)  # so that opening it fails
+    monkeypatch.setattr("hband.intake.default_calibration", None)
     row, feh = hband.estimate({"CO162": (3, 0.1)}, co162).iloc[0], co162.stars["feh"]
     assert row["flags"] == "" and row["notes"].startswith("assumes a giant, Teff from")
     assert row["notes"].endswith(f"[Fe/H] from {feh.min():+.2f} to {feh.max():+.2f}")

@@ -167,7 +167,7 @@ def typed_star(fit: AnyFit) -> dict[str, tuple[float, float]]:
 
     st.caption("Any of these EWs, in Å at R = 1200, as 3.1 or 3.1+-0.1.", help=HELP["EW"])
     with st.container(horizontal=True, gap="xsmall", vertical_alignment="bottom"):
-        typed = {}
+        typed: dict[str, tuple[float, float]] = {}
         for line in fit.settings.lines:
             held = state.typed(_inputs().ews, line, f"ew_{line}")
             text = st.text_input(escaped(line), live="150ms", width=108, **held)
