@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from hband.errors import HbandWarning as HbandWarning
     from hband.joint.fit import JointFit as JointFit
     from hband.joint.star import Posterior as Posterior
+    from hband.present.export import write_table as write_table
     from hband.present.method import Method as Method
     from hband.present.method import method as method
-    from hband.present.export import write_table as write_table
     from hband.relations.fit import Fit as Fit
     from hband.samples import sample_catalog as sample_catalog
     from hband.spectra.read import read_spectra as read_spectra

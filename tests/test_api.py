@@ -32,8 +32,9 @@ LAYERS = [
 
 
 @pytest.mark.parametrize("name", CALLS)
-def test_a_public_call_documents_each_argument_and_its_example_runs(name, monkeypatch):
-    monkeypatch.chdir(samples.SITE)
+def test_a_public_call_documents_each_argument_and_its_example_runs(name, monkeypatch, tmp_path):
+    (tmp_path / "sample_data").symlink_to(samples.DATA)
+    monkeypatch.chdir(tmp_path)
     call = getattr(hband, name)
     signature = inspect.signature(call)
     assert "Any" not in str(signature.return_annotation).replace("AnyFit", "")
