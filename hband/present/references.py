@@ -45,7 +45,14 @@ REFERENCES = {
         "Morelli et al. 2020", "Morelli and others", journal=r"A\&A", volume="641", pages="A44"
     ),
     "gasparri2021": _work("Gasparri et al. 2021", "Gasparri and others"),
-    "rayner2009": _work("Rayner, Cushing and Vacca 2009", "Rayner and Cushing and Vacca"),
+    "rayner2009": _work(
+        "Rayner, Cushing and Vacca 2009",
+        "Rayner, J. T. and Cushing, M. C. and Vacca, W. D.",
+        title="The Infrared Telescope Facility (IRTF) Spectral Library: Cool Stars",
+        journal="ApJS",
+        volume="185",
+        pages="289",
+    ),
     "ness2015": _work(
         "Ness et al. 2015",
         "Ness, M. and Hogg, D. W. and Rix, H.-W. and Ho, A. Y. Q. and Zasowski, G.",
