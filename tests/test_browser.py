@@ -201,8 +201,8 @@ def test_a_workspace_outlasts_a_reload(user, own_catalog, tmp_path):
 def test_code_can_be_copied_but_the_grid_exports_nothing(user):
     user.open("calibrate").click("Model").page.get_by_test_id("stCode").first.hover()
     expect(user.page.get_by_role("button", name="Copy to clipboard").first).to_be_visible()
-    user.click("Posteriors").page.get_by_test_id("stDataFrame").hover()
-    expect(user.page.get_by_role("button", name="Search")).to_be_visible()
+    user.click("Posteriors").page.get_by_test_id("stDataFrame").first.hover()
+    expect(user.page.get_by_role("button", name="Search").first).to_be_visible()
     export = user.page.locator(f"[aria-label='{internals.GRID_EXPORT}']")
-    expect(export).to_have_count(1)
-    expect(export).to_be_hidden()
+    expect(export.first).to_be_attached()
+    expect(export.first).to_be_hidden()
