@@ -92,9 +92,11 @@ def test_arviz_agrees_with_our_summary_and_loo(name, giants):
 
 
 @pytest.mark.slow
-def test_arviz_draws_the_traces():
+def test_arviz_draws_the_traces(monkeypatch):
     import arviz
 
+    # As in a notebook. Streamlit, which other tests import, sets a template that ArviZ cannot use.
+    monkeypatch.setattr("plotly.io.templates.default", "plotly")
     data = saved("2-groups").to_arviz(log_likelihood=False)
     if arviz.__version__.startswith("0."):
         assert arviz.plot_trace(data).shape == (len(data.posterior), 2)
