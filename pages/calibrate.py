@@ -1,7 +1,6 @@
 import streamlit as st
 
 from hband.dashboard import frame
-from hband.dashboard.jobs import background
 from hband.dashboard.views import fit as fit_views
 from hband.dashboard.views import fit_controls, fit_settings, selection
 from hband.joint.fit import JointFit
@@ -27,4 +26,3 @@ if isinstance(fit, JointFit):
     fit_views.joint_views(fit, is_current)
 elif fit:
     fit_views.relation_views(fit, is_current)
-background.warm_up()

@@ -3,7 +3,6 @@ from dataclasses import replace
 import streamlit as st
 
 from hband.dashboard import frame, state
-from hband.dashboard.jobs import background
 from hband.dashboard.views import compare as compare_views
 from hband.dashboard.views import fit_controls, fit_settings, selection
 from hband.dashboard.widgets import tabs
@@ -34,4 +33,3 @@ elif view == "Pairs":
     compare_views.pairs(relation, run)
 else:
     compare_views.report(relation)
-background.warm_up()

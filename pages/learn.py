@@ -1,7 +1,6 @@
 import streamlit as st
 
 from hband.dashboard import frame
-from hband.dashboard.jobs import background
 from hband.dashboard.lessons.views import LESSONS
 from hband.dashboard.widgets import IN_URL
 
@@ -20,4 +19,3 @@ name = st.segmented_control(
     **IN_URL,
 )
 LESSONS[name]()
-background.warm_up()

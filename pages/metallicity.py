@@ -3,7 +3,6 @@ from dataclasses import replace
 import streamlit as st
 
 from hband.dashboard import frame
-from hband.dashboard.jobs import background
 from hband.dashboard.text import escaped
 from hband.dashboard.views import fit as fit_views
 from hband.dashboard.views import fit_controls, fit_settings, selection
@@ -74,4 +73,3 @@ elif fit:
     else:
         fit_views.model(fit, is_current)
     fit_views.fit_method(fit)
-background.warm_up(groups=True)

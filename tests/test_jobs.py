@@ -62,6 +62,21 @@ def test_owners_take_turns(lane):
     assert sorted(range(4), key=lambda i: finished(jobs[i]).result) == [2, 0, 3, 1]
 
 
+def test_two_workers_run_at_once_and_each_does_a_chore(tmp_path):
+    lane = Lane(bool, keep_warm=True, workers=2)
+    jobs = [running(lane, "ann"), running(lane, "ann")]
+    lane.when_idle(lambda _: (tmp_path / str(os.getpid())).touch())
+    waiting = lane.submit("bob", lambda _: (tmp_path / str(os.getpid())).exists())
+    for job in jobs:
+        job.cancel()
+    assert finished(waiting).result is False  # a job goes before a chore
+    for _ in range(3000):
+        if len(list(tmp_path.iterdir())) == 2:
+            return
+        time.sleep(0.01)
+    pytest.fail("a worker did not do the chore")
+
+
 def test_cancel_frees_the_worker_and_keeps_it_warm(lane):
     before, job = pid(lane), running(lane, "ann")
     job.cancel()
@@ -85,7 +100,7 @@ def test_a_failed_job_does_not_stop_the_queue(lane):
 
     lock = threading.Lock()  # cannot be pickled
     for task, message in [
-        (lambda _: lock.locked(), "This failed (PicklingError)"),
+        (lambda _: lock.locked(), "This failed (TypeError)"),
         (lambda _: threading.Lock(), "This failed ("),
         (lambda _: sys.exit(1), "This failed (SystemExit)"),
         (refuse, "Too few stars."),
@@ -122,7 +137,11 @@ def test_a_busy_worker_ends_with_the_server_and_never_runs_its_script(tmp_path, 
     script = tmp_path / "server.py"
     script.write_text(SERVER)
     server = subprocess.Popen(
-        [sys.executable, script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        [sys.executable, script],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
     )
     assert [server.stdout.readline() for _ in range(2)] == ["main\n", "busy\n"]
     if killed:

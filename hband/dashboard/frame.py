@@ -5,6 +5,7 @@ from typing import Any
 import streamlit as st
 
 from hband.dashboard import internals
+from hband.dashboard.jobs import background
 from hband.dashboard.text import escaped
 from hband.errors import HbandError
 from hband.present.figures.printing import download_script
@@ -28,6 +29,7 @@ def run(page: Any) -> None:
             page.run()
         except HbandError as error:
             st.error(escaped(getattr(error, "cause", error)), icon=":material/error:")
+    background.warm_up()
 
 
 def heading(title: str, purpose: str) -> None:

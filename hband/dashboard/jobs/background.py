@@ -1,6 +1,5 @@
 """A session's background jobs: ask for a result, and show progress until it is there."""
 
-import importlib
 import secrets
 from collections.abc import Sequence
 from functools import cache, partial
@@ -10,6 +9,7 @@ import streamlit as st
 
 from hband.api import ready_made, solve
 from hband.dashboard import internals
+from hband.dashboard.jobs import warming
 from hband.dashboard.jobs.queue import Job, Lane
 from hband.dashboard.jobs.worker import Task
 from hband.dashboard.text import escaped
@@ -30,25 +30,18 @@ def _present(owner: str) -> bool:
     return owner == _SERVER or internals.is_connected(owner)
 
 
-_QUICK, _SLOW = Lane(_present, keep_warm=True), Lane(_present, keep_warm=False)
+_QUICK = Lane(_present, keep_warm=True, workers=2)
+_SLOW = Lane(_present, keep_warm=False, workers=2)
 
 
 def _submit(owner: str, task: Task, quick: bool) -> Job:
     return (_QUICK if quick else _SLOW).submit(owner, task)
 
 
-def _compile(groups: bool, progress: Progress) -> None:
-    from hband.relations import sample
-
-    for errors in (False, True):
-        sample.groups_model(errors) if groups else sample.polynomial_model(errors)
-    importlib.import_module("arviz_stats.base")
-
-
 @cache
-def warm_up(*, groups: bool = False) -> None:
-    """Have a model ready before anyone's first fit. The slow one compiles out of others' way."""
-    _submit(_SERVER, partial(_compile, groups), not groups)
+def warm_up() -> None:
+    """Once for a server."""
+    warming.start(_QUICK)
 
 
 def _jobs() -> dict[str, Job]:
@@ -74,6 +67,7 @@ def request(
 def _solve_and_score(problem: Problem[Any], progress: Progress) -> Any:
     fit = solve(problem, progress)
     _ = getattr(fit, "scores", None)  # cached here, so that the page need not wait for it
+    vars(fit).pop("calibrators", None)  # the bulk of a large fit, and remade on demand
     return fit
 
 
@@ -147,12 +141,14 @@ def computed(
     what: str,
     *,
     heavy: bool = True,
+    quick: bool = False,
     start: bool = True,
     again: bool = False,
 ) -> Any:
     """The task's result for these inputs, or None while heavy work is under way or not begun.
 
-    A slot holds one result, so new inputs end the job of the old.
+    A slot holds one result, so new inputs end the job of the old. A `quick` job queues with the
+    small fits, whose workers are already running.
     """
 
     def renew() -> Any:
@@ -163,11 +159,11 @@ def computed(
     result = remembered(f"computed_{slot}", (inputs, heavy), renew)
     if not heavy:
         return result
-    job = request(slot, task, start=start, quick=False, again=again)
+    job = request(slot, task, start=start, quick=quick, again=again)
     done = follow(slot, [job], what)
     if job and job.cancelled and st.button("Start again", f"again_{slot}"):
         del _jobs()[slot]
-        request(slot, task, start=True, quick=False)
+        request(slot, task, start=True, quick=quick)
         st.rerun()
     return done[0] if done else None
 

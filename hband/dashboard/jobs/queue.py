@@ -8,13 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from loky import BrokenProcessPool
-
-from hband.dashboard.jobs.worker import Cancelled, Task, Worker, exiting
+from hband.dashboard.jobs.worker import Cancelled, Task, Worker, WorkerStoppedError
 from hband.errors import HbandError
 
 _log = logging.getLogger(__name__)
-_log.addFilter(lambda _: not exiting.is_set())  # jobs cut short then are no fault
+_NICENESS = 10  # pages come first
 # A dropped connection often comes back; a closed tab does not.
 _GRACE_SECONDS = 5.0
 
@@ -46,21 +44,58 @@ class Job:
             self.finished.set()
 
 
-class Lane:
-    """One worker process. Owners take turns, a job each, so nobody waits behind another's batch.
+@dataclass(eq=False)
+class _Seat:
+    """One of a lane's processes, and what it is doing."""
 
-    `present` says whether an owner still wants its jobs. With `keep_warm` the process stays,
-    holding its compiled models; without, it ends when there is nothing to do.
+    worker: Worker | None = None
+    running: Job | None = None
+    chores: deque[Task] = field(default_factory=deque)
+
+    def stop(self) -> None:
+        worker, self.worker = self.worker, None
+        if worker:
+            worker.close()
+
+    def run(self, job: Job) -> None:
+        if not (task := job.task):
+            return
+        job.started = True
+        try:
+            if self.worker and not self.worker.responds():
+                self.stop()
+            self.worker = self.worker or Worker(_NICENESS)
+            job.finish(self.worker.run(task, job.report))
+        except Cancelled:
+            job.cancel()
+        except HbandError as error:
+            job.finish(error=str(error))
+        except WorkerStoppedError as error:
+            _log.warning("A worker stopped: %s", error)
+            job.finish(error="The fitting process stopped, perhaps for lack of memory; try again.")
+            self.stop()
+        except BaseException as error:  # even a task's SystemExit must leave the queue running
+            _log.exception("A job failed")
+            job.finish(error=f"This failed ({type(error).__name__}); the server's log says why.")
+
+
+class Lane:
+    """Worker processes. Owners take turns, a job each, so nobody waits behind another's batch.
+
+    `present` says whether an owner still wants its jobs. With `keep_warm` the processes stay,
+    holding their compiled models; without, each ends when there is nothing to do.
     """
 
-    def __init__(self, present: Callable[[str], bool], *, keep_warm: bool) -> None:
+    def __init__(
+        self, present: Callable[[str], bool], *, keep_warm: bool, workers: int = 1
+    ) -> None:
         self._present, self._keep_warm = present, keep_warm
         self._waiting: dict[str, deque[Job]] = {}
         self._changed = threading.Condition()
-        self._running: Job | None = None
-        self._worker: Worker | None = None
-        for loop in (self._serve, self._watch):
-            threading.Thread(target=loop, daemon=True).start()
+        self._seats = [_Seat() for _ in range(workers)]
+        for seat in self._seats:
+            threading.Thread(target=self._serve, args=(seat,), daemon=True).start()
+        threading.Thread(target=self._watch, daemon=True).start()
 
     def submit(self, owner: str, task: Task) -> Job:
         job = Job(owner, task)
@@ -69,58 +104,41 @@ class Lane:
             self._changed.notify()
         return job
 
+    def when_idle(self, chore: Task) -> None:
+        """Have every worker do this once, when no job is waiting."""
+        with self._changed:
+            for seat in self._seats:
+                seat.chores.append(chore)
+            self._changed.notify_all()
+
     @property
     def crowd(self) -> int:
         """How many owners are waiting."""
         return len(self._waiting)
 
-    def _next(self) -> Job:
+    def _next(self, seat: _Seat) -> Job:
         with self._changed:
-            if last := self._running:
-                self._running = None
-                if last.owner in self._waiting:  # to the back, behind anyone who came meanwhile
-                    self._waiting[last.owner] = self._waiting.pop(last.owner)
+            if seat.running:
+                owner, seat.running = seat.running.owner, None
+                if owner in self._waiting:  # to the back, behind anyone who came meanwhile
+                    self._waiting[owner] = self._waiting.pop(owner)
             while True:
-                self._changed.wait_for(lambda: self._waiting)
+                self._changed.wait_for(lambda: self._waiting or seat.chores)
+                if not self._waiting:
+                    return Job("", seat.chores.popleft())
                 owner, jobs = next(iter(self._waiting.items()))
                 job = jobs.popleft()
                 if not jobs:
                     del self._waiting[owner]
                 if job.task or not self._waiting:  # a cancelled job does not use up a turn
-                    self._running = job
+                    seat.running = job
                     return job
 
-    def _serve(self) -> None:
+    def _serve(self, seat: _Seat) -> None:
         while True:
-            self._run(self._next())
+            seat.run(self._next(seat))
             if not self._waiting and not self._keep_warm:
-                self._stop()
-
-    def _stop(self) -> None:
-        worker, self._worker = self._worker, None
-        if worker:
-            worker.close()
-
-    def _run(self, job: Job) -> None:
-        if not (task := job.task):
-            return
-        job.started = True
-        try:
-            if self._worker and not self._worker.responds():
-                self._stop()
-            self._worker = self._worker or Worker()
-            job.finish(self._worker.run(task, job.report))
-        except Cancelled:
-            job.cancel()
-        except HbandError as error:
-            job.finish(error=str(error))
-        except BrokenProcessPool as error:
-            _log.warning("A worker stopped: %s", error.__cause__ or error)
-            job.finish(error="The fitting process stopped, perhaps for lack of memory; try again.")
-            self._stop()
-        except BaseException as error:  # even a task's SystemExit must leave the queue running
-            _log.exception("A job failed")
-            job.finish(error=f"This failed ({type(error).__name__}); the server's log says why.")
+                seat.stop()
 
     def _watch(self) -> None:
         """Cancel the jobs of owners who have left."""
@@ -129,7 +147,7 @@ class Lane:
             time.sleep(0.2)
             with self._changed:
                 jobs = [job for queue in self._waiting.values() for job in queue]
-                jobs += [self._running] if self._running else []
+                jobs += [seat.running for seat in self._seats if seat.running]
                 absent = {job.owner for job in jobs if not self._present(job.owner)}
                 absent_since = {
                     owner: absent_since.get(owner, time.monotonic()) for owner in absent

@@ -1,116 +1,138 @@
-"""The process that runs the dashboard's fits, so that compiling and sampling never slow a page.
+"""A process that runs the dashboard's fits, so that compiling and sampling never slow a page.
 
-The pool is loky's, which does not run `__main__` again in its process: under Streamlit that is
-the dashboard's script. What a pool lacks is added here: progress, and ending with the server.
+It is a plain child, with pickles on its standard input and output. A library's pool would need
+named semaphores, which outlive a server that is killed, and has no way to report progress.
 """
 
+import _thread
 import contextlib
 import math
 import os
-import signal
+import pickle
+import queue
+import subprocess
+import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable
-from multiprocessing import Pipe
-from typing import Any
+from typing import IO, Any
 
-from loky import BrokenProcessPool, ProcessPoolExecutor
+import cloudpickle
 
-from hband.inference.progress import Progress, silent
+from hband.inference.progress import Progress
 
 Task = Callable[[Progress], Any]
 _REPORT_SECONDS = 0.05
-exiting = threading.Event()  # the server is ending, and so are its workers
-_server: Any  # in the worker, its end of the pipe for progress
+_TIDYING_SECONDS = 2.0
+_START = (
+    f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as w; w.serve(int(sys.argv[1]))"
+)
 
 
 class Cancelled(BaseException):
     """Raised from a Progress. It is no Exception, so that a task cannot swallow it by accident."""
 
 
-class Worker:
-    """A pool of one process, which is kept from task to task."""
+class WorkerStoppedError(Exception):
+    """The process has died."""
 
-    def __init__(self) -> None:
-        reports, self._reporter = Pipe()
-        self._lifeline, self._held = Pipe(duplex=False)
-        self._progress: Progress = silent
-        self._pool = ProcessPoolExecutor(
-            max_workers=1,
-            initializer=_prepare,
-            initargs=(self._reporter, self._lifeline),
-            env={"PYTHONSAFEPATH": "1"},  # a user's signal.py must not stand in for Python's
+
+def _send(stream: IO[bytes], message: Any) -> None:
+    """Pickled twice, so that a message which cannot be written or read spoils no other."""
+    pickle.dump(cloudpickle.dumps(message), stream)
+    stream.flush()
+
+
+class Worker:
+    """One process, kept from task to task. It yields to the pages by `niceness`."""
+
+    def __init__(self, niceness: int) -> None:
+        self._process: Any = subprocess.Popen(
+            [sys.executable, "-c", _START, str(niceness), *sys.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            process_group=0,  # Ctrl-C is the server's to handle
         )
-        threading.Thread(target=self._relay, args=(reports,), daemon=True).start()
-        self._pool.submit(int)  # starts the process, and registers loky's own exit hook
-        # That hook waits for the running task, and precedes `atexit`. This one precedes it.
-        threading._register_atexit(_end_now, self._held)  # type: ignore[attr-defined]
 
     def run(self, task: Task, progress: Progress) -> Any:
         """Call `task` in the process. `progress` is called here, and may raise Cancelled."""
-        self._progress = progress
+        kind, value = self._ask(task)
+        while kind == "progress":
+            try:
+                progress(value)
+            except Cancelled:
+                kind, value = self._ask(False)
+            else:
+                kind, value = self._ask(True)
+        if kind == "error":
+            error, trace = value
+            raise error from RuntimeError(f"In the worker:\n{trace}")
+        return value
+
+    def _ask(self, message: Any) -> Any:
         try:
-            return self._pool.submit(_run, task).result()
-        finally:
-            self._progress = silent
+            _send(self._process.stdin, message)
+            reply = pickle.load(self._process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError) as error:
+            raise WorkerStoppedError(f"exit status {self._process.wait()}") from error
+        return pickle.loads(reply)
 
     def responds(self) -> bool:
         """False once the process has died, as it may while idle."""
         try:
-            self._pool.submit(int).result()
-        except BrokenProcessPool:
+            self._ask(bool)
+        except WorkerStoppedError:
             return False
         return True
 
     def close(self) -> None:
-        self._pool.shutdown()
-        for end in (self._reporter, self._lifeline, self._held):
-            end.close()
-
-    def _relay(self, reports: Any) -> None:
-        with reports, contextlib.suppress(EOFError, OSError):
-            while True:
-                fraction = reports.recv()
-                try:
-                    self._progress(fraction)
-                except Cancelled:
-                    reports.send(False)
-                else:
-                    reports.send(True)
+        with contextlib.suppress(OSError), self._process:
+            pass  # leaving closes the pipes, and waits
 
 
-def _end_now(lifeline: Any) -> None:
-    exiting.set()
-    lifeline.close()
-
-
-def _prepare(server: Any, lifeline: Any) -> None:
-    global _server
-    _server = server
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's to handle
+def serve(niceness: int) -> None:
+    """The process's own loop. It ends when its input closes, even by the server's SIGKILL."""
     if hasattr(os, "nice"):
-        os.nice(10)  # pages come first
-    # With this thread running, a batch of spectra does not fork processes of its own.
-    threading.Thread(target=_end_with_server, args=(lifeline,), daemon=True).start()
-
-
-def _end_with_server(lifeline: Any) -> None:
-    """Nothing is ever sent: the wait ends when the server's end closes, even by SIGKILL."""
-    try:
-        lifeline.recv()
-    finally:
-        os._exit(0)
-
-
-def _run(task: Task) -> Any:
+        os.nice(niceness)
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what a task prints must not pass for a reply
+    inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     reported = -math.inf
 
     def progress(fraction: float) -> None:
         nonlocal reported
         if time.monotonic() - reported > _REPORT_SECONDS:
-            _server.send(fraction)
-            if not _server.recv():
+            _send(replies, ("progress", fraction))
+            if not pickle.loads(inbox.get()):
                 raise Cancelled
             reported = time.monotonic()
 
-    return task(progress)
+    def run_next() -> None:
+        try:
+            _send(replies, ("result", pickle.loads(inbox.get())(progress)))
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            _send(replies, ("error", (error, traceback.format_exc())))
+
+    try:
+        # With this thread running, a batch of spectra does not fork processes of its own.
+        threading.Thread(target=_listen, args=(inbox,), daemon=True).start()
+        while True:
+            reported = -math.inf
+            run_next()
+    finally:
+        os._exit(0)
+
+
+def _listen(inbox: "queue.SimpleQueue[bytes]") -> None:
+    with contextlib.suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            inbox.put(pickle.load(sys.stdin.buffer))
+    # Interrupted, a task removes its locks and unfinished files. Its complaints are no news.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    _thread.interrupt_main()
+    inbox.put(b"")  # wakes an idle loop
+    time.sleep(_TIDYING_SECONDS)
+    os._exit(0)

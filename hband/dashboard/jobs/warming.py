@@ -1,0 +1,55 @@
+"""Have the models compiled, and the workers practised, before anyone's first fit."""
+
+import os
+import threading
+from dataclasses import replace
+from functools import partial
+
+from hband import samples
+from hband.api import solve
+from hband.dashboard.jobs.queue import Lane
+from hband.dashboard.jobs.worker import Worker
+from hband.inference.compiled import _cache_folder
+from hband.inference.nuts import Sampler
+from hband.inference.progress import Progress, silent
+from hband.relations import paper
+from hband.relations.settings import relation_problem
+
+_PAUSE_SECONDS = 1.5  # for the browser, which may share these cores, to draw the first page
+_LOWEST_PRIORITY = 19
+_EW_ERROR = 0.4  # Å: enough to call for the model with errors
+
+
+def _compile(groups: bool, errors: bool, progress: Progress) -> None:
+    from hband.relations import sample
+
+    (sample.groups_model if groups else sample.polynomial_model)(errors)
+
+
+def _practise(groups: bool, errors: bool, progress: Progress) -> None:
+    """A short fit, which loads the model and all that a real one will import."""
+    relation = paper.by_metallicity("CO162") if groups else paper.single_line("teff", "CO162")
+    relation = replace(relation, exact_ews=not errors, sampler=Sampler(tune=50, draws=50))
+    stars = samples.sample_catalog().assign(CO162_err=_EW_ERROR)
+    _ = solve(relation_problem(stars, relation)).scores
+
+
+def _prepare(lane: Lane, errors: bool) -> None:
+    """The compiler is a process apart: no fit queues behind it, and its memory is given back."""
+    compiler = Worker(_LOWEST_PRIORITY)
+    try:
+        for groups in (False, True):
+            compiler.run(partial(_compile, groups, errors), silent)
+            lane.when_idle(partial(_practise, groups, errors))
+    finally:
+        compiler.close()
+
+
+def start(lane: Lane) -> None:
+    """Two models at a time, the polynomials first."""
+    if not os.access(_cache_folder(), os.W_OK):
+        return  # a compiler could not hand its work on
+    for errors in (False, True):
+        timer = threading.Timer(_PAUSE_SECONDS, _prepare, (lane, errors))
+        timer.daemon = True
+        timer.start()
