@@ -37,7 +37,12 @@ class Axis:
     """How weights on the points become the density of one label."""
 
     bins: np.ndarray
-    kernel: np.ndarray  # (classes * points, bins): each point's label error, summing to 1
+    groups: np.ndarray  # (groups, classes): 1 for the classes that share their label errors
+    kernel: np.ndarray  # (groups * points, bins): each point's label error, summing to 1
+
+    def density(self, weights: np.ndarray) -> np.ndarray:
+        """(stars, bins), from weights shaped (stars, classes, points)."""
+        return np.asarray((self.groups @ weights).reshape(len(weights), -1) @ self.kernel)
 
 
 @dataclass(frozen=True)
@@ -84,18 +89,19 @@ class Calibration:
 
     @cached_property
     def axes(self) -> tuple[Axis, ...]:
-        axes = []
+        alike = (self.label_error[:, None] == self.label_error).all(axis=(2, 3))
+        groups, axes = np.unique(alike, axis=0).astype(np.float32), []
         for values, error in zip(self.points.T, np.moveaxis(self.label_error, -1, 0), strict=True):
             margin = 4 * np.median(error)
             bins = np.linspace(values.min() - margin, values.max() + margin, _BINS)
-            sd = np.maximum(error, (bins[1] - bins[0]) / 2).astype(np.float32)[..., None]
-            z = (bins - values[:, None]).astype(np.float32) / sd
+            sd = np.maximum(error[groups.argmax(axis=1), :, None], (bins[1] - bins[0]) / 2)
+            z = (bins - values[:, None]).astype(np.float32) / sd.astype(np.float32)
             kernel = np.exp(-0.5 * np.minimum(z * z, 60)).reshape(-1, _BINS)
-            axes.append(Axis(bins, kernel / kernel.sum(axis=1, keepdims=True)))
+            axes.append(Axis(bins, groups, kernel / kernel.sum(axis=1, keepdims=True)))
         return tuple(axes)
 
     @cached_property
     def prior_map(self) -> np.ndarray:
         """The prior of Teff and [Fe/H] on their bins."""
-        teff, feh = (axis.kernel for axis in self.axes[:2])
-        return np.asarray((teff.T * self.giants.prior.ravel()) @ feh)
+        teff, feh = self.axes[:2]
+        return np.asarray((teff.kernel.T * (teff.groups @ self.giants.prior).ravel()) @ feh.kernel)

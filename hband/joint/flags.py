@@ -54,7 +54,7 @@ def uninformed(posteriors: Posteriors) -> np.ndarray:
     [Fe/H] is compared with its prior at the star's own Teff. The calibrators' cool giants are
     nearly all metal-rich, so a low Teff alone would otherwise seem to measure [Fe/H].
     """
-    teff, feh = (posteriors.binned(i, posteriors.weights).density for i in (0, 1))
+    teff, feh = (marginal.density for marginal in posteriors.at_points[:2])
     prior = posteriors.calibration.prior_map
     of_teff = prior.sum(axis=1)
     gains = [
@@ -72,7 +72,7 @@ def upper_limit(posteriors: Posteriors) -> np.ndarray:
         posteriors.calibration.giants.prior.sum(axis=0),
     )
     poorest = feh <= np.quantile(feh, _POOREST, weights=prior, method="inverted_cdf")
-    held = posteriors.weights.sum(axis=1) @ poorest.astype(np.float32)
+    held = posteriors.by_point @ poorest.astype(np.float32)
     return np.asarray((held > _UNBOUNDED) & np.isnan(posteriors.known[:, 1]))
 
 
@@ -89,7 +89,7 @@ def remarks(
     """Flags and notes. `subject` is what the features are of: "lines" or "spectrum's lines"."""
     points, known = posteriors.calibration.points, posteriors.known
     remote = (posteriors.calibration.remoteness > _REMOTE).astype(np.float32)
-    outside = posteriors.weights.sum(axis=1) @ remote > 0.5
+    outside = posteriors.by_point @ remote > 0.5
     outside |= ((known < points.min(axis=0)) | (known > points.max(axis=0))).any(axis=1)
     giant, unlike = giant_or_not(posteriors, misfit)
     flags = [

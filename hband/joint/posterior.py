@@ -107,7 +107,7 @@ class Posteriors:
         The second model is this posterior tilted, by exp(slope * Teff), to a mean near its own.
         """
         teff = regression.teff(self.restored)
-        at, weights = self.calibration.points[:, 0].astype(np.float32), self.weights.sum(axis=1)
+        at, weights = self.calibration.points[:, 0].astype(np.float32), self.by_point
         apart = at - (weights @ at)[:, None]
         variance = (weights * apart**2).sum(axis=1, keepdims=True) + 1
         slope = (teff[:, None].astype(np.float32) - (weights @ at)[:, None]) / variance
@@ -158,14 +158,24 @@ class Posteriors:
 
     def binned(self, label: int, weights: np.ndarray) -> Marginal:
         axis = self.calibration.axes[label]
-        density = weights.reshape(len(weights), -1) @ axis.kernel
+        density = axis.density(weights)
         return Marginal(np.broadcast_to(axis.bins, density.shape), density)
+
+    @cached_property
+    def by_point(self) -> np.ndarray:
+        """(stars, points): the weights, summed over the classes."""
+        return np.asarray(self.weights.sum(axis=1))
+
+    @cached_property
+    def at_points(self) -> tuple[Marginal, ...]:
+        """Each label's marginal, where stated values only weigh the points."""
+        return tuple(self.binned(i, self.weights) for i in range(self.known.shape[1]))
 
     @cached_property
     def before_own_value(self) -> tuple[Marginal, ...]:
         """Each label's marginal, given the stated values of the others."""
         return tuple(
-            self.binned(i, self._weights(i) if np.isfinite(known).any() else self.weights)
+            self.binned(i, self._weights(i)) if np.isfinite(known).any() else self.at_points[i]
             for i, known in enumerate(self.known.T)
         )
 
@@ -184,7 +194,7 @@ class Posteriors:
     def correlation(self) -> np.ndarray:
         """Of Teff and [Fe/H]."""
         points = self.calibration.points[:, :2] - self.calibration.points[:, :2].mean(axis=0)
-        moments = self.weights.sum(axis=1) @ np.column_stack([points, points.prod(axis=1)])
+        moments = self.by_point @ np.column_stack([points, points.prod(axis=1)])
         # A stated value leaves a label only this share of its point's movement.
         variance = np.mean(self.calibration.label_error[..., :2] ** 2, axis=(0, 1))
         left = np.where(
@@ -205,8 +215,10 @@ class Posteriors:
     def scatter(self) -> np.ndarray:
         """(stars, features, features): the scale matrix of such giants about `expected`."""
         giants = self.calibration.giants
-        floor = np.tensordot(self.weights.sum(axis=2), giants.floor, 1)
-        return np.asarray(floor + np.tensordot(self.weights @ giants.strength, giants.growth, 1))
+        ramp = np.column_stack([np.ones_like(giants.strength), giants.strength]).astype(np.float32)
+        matrices = np.stack([giants.floor, giants.growth], axis=1)
+        sums = self.weights.reshape(-1, len(ramp)) @ ramp
+        return np.tensordot(sums.reshape(len(self.weights), -1, 2), matrices, 2)
 
     @cached_property
     def precision(self) -> np.ndarray:
@@ -255,7 +267,8 @@ def _normalised(log_weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Weights that sum to 1 for each star, and the log of what they summed to."""
     top = log_weight.max(axis=(1, 2), keepdims=True)
     # The floor keeps products of weights clear of subnormal numbers, which are slow.
-    weights = np.exp(np.maximum(log_weight - top, -40))
+    weights = log_weight - top
+    np.exp(np.maximum(weights, -40, out=weights), out=weights)
     total = weights.sum(axis=(1, 2), keepdims=True)
     weights /= total
     return weights, (top + np.log(total)).ravel()
