@@ -10,6 +10,7 @@ import numpy as np
 from hband.inference.student import log_density
 from hband.joint import priors
 from hband.joint.calibrators import Calibrators
+from hband.joint.distances import invert
 from hband.joint.population import UNMEASURED, alike_in_gaps, with_gaps
 
 
@@ -73,10 +74,11 @@ class Likelihood:
             moved, residual = slopes[rows][..., used], residuals[np.ix_(rows, used)]
             scatter = np.tensordot(mix, scatters[pairs], 1)
             scale = scatter + (own + moved.mT @ moved)
-            inverse = np.linalg.inv(scale)
+            inverse = np.moveaxis(scale, (2, 3), (0, 1)).copy()
+            log_det = invert(inverse)
+            inverse = np.moveaxis(inverse, (0, 1), (2, 3)).copy()
             solved = (inverse @ residual[..., None])[..., 0]
             distance = (solved * residual).sum(axis=-1)
-            log_det = 2 * np.log(np.linalg.cholesky(scale).diagonal(0, -2, -1)).sum(axis=-1)
             log_det -= np.log(UNMEASURED) * (used.size - count)
             density = log_density(distance, log_det, priors.NU, count)
             density += np.log(self.shares[: len(mix), None])

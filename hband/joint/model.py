@@ -12,6 +12,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from pytensor.graph.basic import Apply
 from pytensor.graph.op import Op
+from pytensor.graph.rewriting.basic import node_rewriter
 
 from hband.joint import priors
 from hband.joint.calibrators import Calibrators
@@ -44,6 +45,15 @@ class LogLikelihood(Op):
 
     def L_op(self, inputs: Any, outputs: Any, slopes: Any) -> list[Tensor]:
         return [slopes[0] * gradient for gradient in outputs[1:]]
+
+
+@node_rewriter([pt.second])
+def fill_by_broadcasting(graph: Any, node: Apply) -> list[Tensor] | None:
+    """A sum's gradient is a fill, which uncompiled would loop over its elements in Python."""
+    like, value = node.inputs
+    if like.type.broadcastable != node.outputs[0].type.broadcastable:
+        return None
+    return [pt.broadcast_to(value, tuple(like.shape))]
 
 
 def joint_model(

@@ -37,8 +37,12 @@ class Mode:
 def numpy_mode() -> Any:
     """Compiling would take longer than the fit, and canonical forms run slowly in plain NumPy."""
     from pytensor.compile.mode import Mode as CompileMode
+    from pytensor.graph.rewriting.basic import in2out
 
-    return CompileMode("vm", "fast_compile").excluding("canonicalize")
+    from hband.joint.model import fill_by_broadcasting
+
+    mode = CompileMode("vm", "fast_compile").excluding("canonicalize")
+    return mode.register((in2out(fill_by_broadcasting), 2))
 
 
 def compiled(model: Any) -> tuple[Callable[..., Any], Callable[..., Any]]:
