@@ -1,4 +1,4 @@
-"""`python -m benchmarks PEER_PYTHON [calls] [work] [pages] [scale] [class]` prints tables."""
+"""`python -m benchmarks PEER_PYTHON [calls] [work] [pages] [large] [scale] [class]`."""
 
 import os
 import platform
@@ -16,7 +16,8 @@ with tempfile.TemporaryDirectory() as scratch:
     parts = {
         "calls": lambda: [calls.on_the_sample()],
         "work": lambda: [work.against_peers(peer_python, folder)],
-        "pages": lambda: [pages.against_one_plot(), pages.every_page(folder)],
+        "pages": lambda: [pages.first_fit(folder), pages.against_one_plot(), pages.sample_views()],
+        "large": lambda: [pages.large_views(folder)],
         "scale": lambda: [scale.every_command(folder), scale.growth(folder)],
         "class": lambda: [classroom.twenty_sessions(folder)],
     }

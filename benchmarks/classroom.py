@@ -1,8 +1,10 @@
-"""Twenty browser sessions on one server, each with its own catalog."""
+"""Twenty browser sessions on one server, each with its own catalog and spectra."""
 
+import random
 import shlex
 import statistics
 import time
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +15,8 @@ from benchmarks.pages import redraw
 from benchmarks.scale import memory
 from tests.browser import CHROMIUM, QUIET, Visitor, chromium, expect, server
 
-_PUPILS = 20
-_ROUNDS = 4
+_SPECTRA = 3  # a pupil and round
+_LINES = ["CO162", "Fe166", "CO156", "CO164"]  # Compare fits each
 
 
 def _idle_browser(browser: Any, folder: Path) -> Any:
@@ -30,19 +32,34 @@ def _fit(pupil: Any, size: int) -> None:
     expect(scores.filter(has_text="Stars kept")).to_contain_text(f"of {size}")
 
 
-def twenty_sessions(folder: Path) -> pd.DataFrame:
+def _look_up(pupil: Any, spectra: list[Path], archive: Path) -> None:
+    """These spectra, in place of the last round's."""
+    with zipfile.ZipFile(archive, "w") as packed:
+        for number, path in enumerate(spectra):
+            packed.write(path, f"{number}-{path.name}")
+    pupil.go("Look up").click("Upload")
+    if (earlier := pupil.page.get_by_role("button", name="Remove spectra")).count():
+        earlier.click()
+        pupil.settle()
+    pupil.upload("Spectra, or", archive).sees(f"{len(spectra)} stars")
+
+
+def twenty_sessions(folder: Path, count: int = 20, rounds: int = 4) -> pd.DataFrame:
     """The first pupil is timed. Any error shown, or a fit of another's stars, ends the run."""
-    rows = []
+    rows, chance = [], random.Random(0)
+    spectra = [path for paths in data.spectra().values() for path in paths]
     with server() as (url, process), chromium() as browser:
-        browsers = [browser, *[_idle_browser(browser, folder)] * (_PUPILS - 1)]
+        browsers = [browser, *[_idle_browser(browser, folder)] * (count - 1)]
         timed, *others = pupils = [Visitor(x, url, height=600).open("catalog") for x in browsers]
-        for turn in range(_ROUNDS):
+        for turn in range(rounds):
             # Each pupil's catalog has its own number of stars, by which its fits are known.
-            sizes = {pupil: 200 + _PUPILS * turn + i for i, pupil in enumerate(pupils)}
+            sizes = {pupil: 200 + count * turn + i for i, pupil in enumerate(pupils)}
             for pupil, size in sizes.items():
-                path = data.saved(data.catalog(size, size, complete=True), folder / f"{size}.csv")
+                stars = data.catalog(size, size, complete=True)
+                kept = stars.filter(regex=f"^(star|cluster|teff|feh|logg|{'|'.join(_LINES)})")
+                path = data.saved(kept, folder / f"{size}.csv")
                 pupil.go("Catalog").upload("Your own catalog", path).sees(f"{size} rows")
-            for pupil in others:  # each asks for seventeen fits
+            for pupil in others:  # each asks for a fit of every line
                 pupil.page.get_by_role("link", name="Compare").dispatch_event("click")
             for pupil in others:
                 pupil.sees("Which line")
@@ -55,7 +72,7 @@ def twenty_sessions(folder: Path) -> pd.DataFrame:
             peak = memory(process.pid)
             for pupil, size in sizes.items():
                 _fit(pupil.settle(), size)
-                pupil.go("Look up").sees("95% HDI")
+                _look_up(pupil, chance.sample(spectra, _SPECTRA), folder / f"spectra-{size}.zip")
                 peak = max(peak, memory(process.pid))
             rows.append((str(turn + 1), busy, round(queued, 1), round(typed, 2), round(peak)))
     titles = ["Round", "Others still fitting", "One fit (s)", "Typed look-up (s)", "Memory (MB)"]

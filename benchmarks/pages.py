@@ -1,9 +1,10 @@
 """Pages in Chromium."""
 
+import os
 import statistics
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,20 @@ _ANSWER = """() => [
     document.querySelector("[data-testid=stMetricValue]")?.innerText,
     JSON.stringify(document.querySelector(".js-plotly-plot")?.data?.at(-1)),
 ]"""
+_WATCH = """() => {
+    window.watcher?.disconnect();
+    window.clicked = window.changed = 0;
+    addEventListener("click", () => { clicked = performance.now(); }, {capture: true, once: true});
+    window.watcher = new MutationObserver(() => { changed = performance.now(); });
+    watcher.observe(document.querySelector("[data-testid=stMain]"),
+        {childList: true, subtree: true, characterData: true});
+}"""
+_STILL = """() => changed && performance.now() - changed > 600
+    && document.querySelector("[data-test-script-state=notRunning]")
+    && !document.querySelector("[data-testid=stProgress], [data-testid=stSkeleton]")"""
+_FIRST_VIEW = "Calibrate"
+_READING_SECONDS = 15  # on the home page, before the tour
+Step = tuple[str, Callable[[], object]]
 
 
 def redraw(page: Any, text: str) -> float:
@@ -52,58 +67,91 @@ def against_one_plot() -> pd.DataFrame:
     return pd.DataFrame(table | times | {"Ratio": [f"{x:.2f}x" for x in ours / peer]})
 
 
-def _tour(user: Any, upload: Path | None) -> Iterator[str]:
-    """Each step's name, once it is done. Fits of a large upload wait for Run fit."""
-
-    def fitted() -> None:
-        if upload:
-            user.click("Run fit")
-
-    user.go("Catalog")
-    if upload:
-        user.upload("Your own catalog", upload).sees("45,800 rows").settle()
-    yield "Catalog, with any upload"
-    user.click("All lines")
-    yield "Catalog, all lines"
-    user.go("Calibrate")
-    fitted()
-    yield "Calibrate, with its fit"
-    user.choose("Second line", "Fe166")
-    fitted()
-    yield "Calibrate, a second line added"
-    user.click("Residuals")
-    yield "Calibrate, residuals"
-    user.go("Compare")
-    fitted()
-    yield "Compare, 17 lines"
-    user.click("Precision")
-    yield "Compare, precision"
-    user.click("Orders")
-    fitted()
-    yield "Compare, orders"
-    user.click("Pairs")
-    yield "Compare, pairs"
-    user.go("Metallicity")
-    fitted()
-    yield "Metallicity"
-    for page in ("Spectra", "Learn"):
-        user.go(page)
-        yield page
-    user.go("Look up")
-    if upload:
-        user.click("Upload").upload("Spectra, or", upload).sees("flagged")
-    yield "Look up, with any upload"
+def _timed(user: Any, action: Callable[[], object]) -> float:
+    """From a click to the page's last change, by the browser's clock. No wait is counted."""
+    user.page.evaluate(_WATCH)
+    action()
+    user.page.wait_for_function(_STILL, timeout=600_000, polling=100)
+    milliseconds = float(user.page.evaluate("changed - clicked"))
+    user.settle()
+    return milliseconds / 1000
 
 
-def every_page(folder: Path) -> pd.DataFrame:
-    large = data.saved(data.catalog(45_800), folder / "large.csv")
-    columns: dict[str, dict[str, float]] = {}
+def _click(user: Any, role: str, name: str) -> Callable[[], object]:
+    control = user.page.get_by_role(role, name=name, exact=role == "radio").first
+    return lambda: control.dispatch_event("click")
+
+
+def _choice(user: Any, label: str, option: str) -> Callable[[], object]:
+    """Opens the list now, and leaves the click that chooses."""
+    box = user.page.get_by_role("combobox", name=label, exact=True)
+    box.click()
+    box.fill(option)
+    user.page.get_by_role("option", name=option).first.wait_for()
+    return _click(user, "option", option)
+
+
+def first_fit(folder: Path) -> pd.DataFrame:
+    """With nothing compiled, a minute after the home page opened; then three more of its kind."""
+    fresh = {"HBAND_CACHE": f"{folder}/cache", "PYTENSOR_FLAGS": f"base_compiledir={folder}/tensor"}
+    rows = []
+    with server(env=os.environ | fresh) as (url, _), chromium() as browser:
+        user = Visitor(browser, url).open()
+        time.sleep(60)
+        for page, label in (("Calibrate", "Second line"), ("Metallicity", "Line")):
+            user.go(page)
+            lines = ("Al167", "CO164", "FeH162", "Fe166")
+            first, *later = (_timed(user, _choice(user, label, line)) for line in lines)
+            warm = statistics.median(later)
+            rows.append((page, round(first, 2), round(warm, 2), f"{first / warm:.2f}x"))
+    return pd.DataFrame(rows, columns=["Fresh install", "First fit (s)", "Warm fit (s)", "Ratio"])
+
+
+def _tour(user: Any) -> Iterator[Step]:
+    """Each view's name, and the click that opens it."""
+
+    def page(title: str, *views: str) -> Iterator[Step]:
+        yield title, _click(user, "link", title)
+        for view in views:
+            yield f"{title}, {view.lower()}", _click(user, "radio", view)
+
+    checks = ("Posteriors", "Residuals", "Diagnostics")
+    yield from page("Catalog", "All lines", "Columns", "Table")
+    yield from page("Calibrate", *checks, "Overlay", "Model")
+    user.click("Relation")
+    yield "Calibrate, a second line", _choice(user, "Second line", "Fe166")
+    yield from page("Compare", "Precision", "Orders", "Pairs", "Report")
+    yield from page("Metallicity", *checks, "Model")
+    for title in ("Spectra", "Workspace", "Learn", "Look up"):
+        yield from page(title)
+
+
+def sample_views() -> pd.DataFrame:
+    """Each view's first showing on a new server."""
     with server() as (url, _), chromium() as browser:
-        for title, upload in (("Sample (s)", None), ("45,800 stars (s)", large)):
-            user, columns[title] = Visitor(browser, url).open(), {}
-            start = time.perf_counter()
-            for step in _tour(user, upload):
-                columns[title][step] = round(time.perf_counter() - start, 1)
-                start = time.perf_counter()
-            user.context.close()
-    return pd.DataFrame(columns).reset_index(names="Page")
+        user = Visitor(browser, url).open()
+        time.sleep(_READING_SECONDS)
+        seconds = pd.Series({name: _timed(user, click) for name, click in _tour(user)})
+    ratios = (seconds / seconds[_FIRST_VIEW]).map("{:.2f}x".format)
+    table = pd.DataFrame({"Seconds": seconds.round(2), "Against Calibrate": ratios})
+    return table.reset_index(names="View of the sample")
+
+
+def large_views(folder: Path, stars: int = 45_800) -> pd.DataFrame:
+    """The same tour with a large catalog. A view that asks for Run fit includes its fits."""
+    large = data.saved(data.catalog(stars), folder / "large.csv")
+    with server() as (url, _), chromium() as browser:
+        user = Visitor(browser, url).open("catalog")
+        start = time.perf_counter()
+        user.upload("Your own catalog", large).sees(f"{stars:,} rows").settle()
+        seconds = {"Catalog, upload": time.perf_counter() - start}
+        user.go("Learn")
+        for name, click in _tour(user):
+            seconds[name] = _timed(user, click)
+            if user.page.get_by_text("Press Run fit").count():
+                seconds[name] += _timed(user, _click(user, "button", "Run fit"))
+        start = time.perf_counter()
+        user.click("Upload").upload("Spectra, or", large).settle().sees("flagged")
+        seconds["Look up, upload"] = time.perf_counter() - start
+    table = pd.Series(seconds).round(1).to_frame("Seconds")
+    return table.reset_index(names=f"View of {stars:,} stars")

@@ -4,15 +4,17 @@ from typing import Any
 
 import streamlit as st
 
-from hband.dashboard import internals
-from hband.dashboard.jobs import background
+from hband.dashboard import internals, preload
 from hband.dashboard.text import escaped
 from hband.errors import HbandError
-from hband.present.figures.printing import download_script
-from hband.relations.paper import CREDITS
 
 
 def run(page: Any) -> None:
+    preload.finish()
+    from hband.dashboard.jobs import background
+    from hband.present.figures.printing import download_script
+    from hband.relations.paper import CREDITS
+
     internals.stay_offline()
     internals.restyle()
     body, foot = st.container(), st.container(horizontal=True, vertical_alignment="center")

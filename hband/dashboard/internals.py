@@ -2,6 +2,7 @@
 
 import runpy
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -24,6 +25,12 @@ def serve(flags: Sequence[str]) -> None:
     # Unless the server is headless, Streamlit advertises its own tools in a pop-up.
     skills.nudge_suppression_reason = lambda app_dir=None: "headless"
     cli.main(["run", str(SITE / "app.py"), *flags], prog_name="hband app")
+
+
+def wait_for_server() -> None:
+    """Returns once Streamlit has started, and so has done its own importing."""
+    while not runtime.exists() or runtime.get_instance().state == runtime.RuntimeState.INITIAL:
+        time.sleep(0.02)
 
 
 def stay_offline() -> None:

@@ -13,6 +13,7 @@ def launch(address: str, port: int | None, open_browser: bool) -> None:
     except (OSError, OverflowError) as error:
         reason = str(getattr(error, "strerror", error)).partition(" (")[0].rstrip(".")
         raise HbandError(f"Cannot listen on {address}, port {port or 'any'}: {reason}.") from error
+    from hband.dashboard import preload
     from hband.dashboard.internals import serve
 
     # Streamlit reads the rest of the settings from .streamlit/config.toml beside app.py.
@@ -20,4 +21,5 @@ def launch(address: str, port: int | None, open_browser: bool) -> None:
     flags += [f"--server.port={port}"] if port else []
     flags += [f"--server.headless={not open_browser}"]
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    preload.start()
     serve(flags)

@@ -16,6 +16,7 @@ from hband.dashboard.views import fit_settings, selection
 from hband.dashboard.views.fit_controls import many_fits
 from hband.dashboard.widgets import KEEP, download, download_table, remembered, show, table
 from hband.errors import HbandError
+from hband.inference.progress import Progress
 from hband.present import comparison
 from hband.present.figures import relation as relation_plots
 from hband.present.figures.precision import precision
@@ -117,6 +118,10 @@ def precision_curves(relation: Relation, run: bool) -> None:
         show(precision(curves, target, split, one_star), "precision")
 
 
+def _compare_orders(fits: list[Fit], progress: Progress) -> compare.OrderComparison:
+    return compare.compare_orders(fits)
+
+
 def orders(relation: Relation, run: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         line = selection.line_control(relation.target, "orders_line")
@@ -130,8 +135,10 @@ def orders(relation: Relation, run: bool) -> None:
         )
     if not finished or len(fits) < 2:
         return
-    with st.spinner("Scoring"):
-        result = remembered("orders", fits, lambda: compare.compare_orders(fits))
+    heavy = not background.is_quick(fits[0].problem)
+    task = partial(_compare_orders, fits)
+    if not (result := background.computed("order_scores", fits, task, "Scoring", heavy=heavy)):
+        return
     rows, verdict = comparison.order_table(result), comparison.order_verdict(result)
     advice, _, reasons = verdict.partition(":")
     st.markdown(f"**{advice}**:{reasons}")
@@ -146,8 +153,9 @@ def orders(relation: Relation, run: bool) -> None:
 def pairs(relation: Relation, run: bool) -> None:
     work = state.working()
     task = partial(compare.search_pairs, work.table, relation)
+    quick = len(work.table) <= background.QUICK_STARS
     if found := background.computed(
-        "pairs", (work, relation), task, "Trying every pair", again=run
+        "pairs", (work, relation), task, "Trying every pair", quick=quick, again=run
     ):
         rows = comparison.pair_table(found)
         st.markdown(escaped(comparison.pair_verdict(found)))
