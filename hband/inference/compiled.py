@@ -30,6 +30,7 @@ from hband.io.output import write_atomically
 
 _COMPILERS = ("pymc", "pytensor", "nutpie", "numba", "llvmlite", "numpy", "scipy")
 _FUNCTIONS = ("compiled_logp_func", "compiled_expand_func")
+_FUSION_LIMIT = "pytensor.tensor.rewriting.elemwise.elemwise_max_operands_fct"
 _log = logging.getLogger(__name__)
 _lock = threading.Lock()
 _loaded: dict[tuple[Any, ...], Any] = {}
@@ -125,10 +126,14 @@ def _start(seed: int | None, size: int) -> np.ndarray:
 def _compile(module: str, builder: str, *sizes: int) -> Any:
     print("Compiling the model, once on this computer; it may take a minute.", file=sys.stderr)
     with without_c():
+        from unittest import mock
+
         import nutpie
 
         model = getattr(importlib.import_module(module), builder)(*sizes)
-        return nutpie.compile_pymc_model(model, freeze_model=False, error_model="numpy")
+        # Without a C compiler PyTensor fuses no more operands than NumPy takes; numba takes any.
+        with mock.patch(_FUSION_LIMIT, lambda node: 1024, create=True):
+            return nutpie.compile_pymc_model(model, freeze_model=False, error_model="numpy")
 
 
 def _store(path: Path, compiled: Any) -> None:

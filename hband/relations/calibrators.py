@@ -8,6 +8,7 @@ import numpy as np
 
 from hband.catalog.ew_errors import EwErrors
 from hband.catalog.select import folds
+from hband.inference import student
 from hband.inference.fitted import Problem
 from hband.relations.mode import Mode
 from hband.relations.nodes import Nodes, gauss_hermite, slices
@@ -21,6 +22,13 @@ _MOST_FOR_THREE_NODES = 20_000  # stars; one node still has the exact mean and v
 # Shares of the residual variance that errors explain. Below the first they stay in sigma, which
 # they raise by under 1%; above the second, one node is not enough.
 _NEGLIGIBLE, _ONE_NODE = 0.02, 0.3
+
+
+@dataclass(frozen=True)
+class Parameters:
+    coefficients: np.ndarray  # (draws, columns of `design`)
+    sigma: np.ndarray  # (draws,)
+    nu: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,6 +128,14 @@ class Calibrators:
     def mode(self) -> Mode:
         """Of the regression on `terms`. Its sigma includes the errors."""
         return posterior_mode(self.problem.settings, self.terms, self.y)
+
+    def log_likelihood(self, draws: Parameters, rows: slice | np.ndarray) -> np.ndarray:
+        """(stars, draws)."""
+        if self.nodes:
+            return self.nodes.log_density(self.y, draws.coefficients, draws.sigma, draws.nu, rows)
+        residuals = self.y[rows, None] - self.terms[rows] @ draws.coefficients.T
+        squares = (residuals / draws.sigma) ** 2
+        return student.log_density(squares, 2 * np.log(draws.sigma), draws.nu)
 
     def cross_validated_rms(self, taus: np.ndarray | None) -> float:
         fold = folds(self.problem.stars, FOLDS)

@@ -1,6 +1,6 @@
 """A fitted relation."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -9,10 +9,9 @@ import pandas as pd
 
 from hband.catalog.select import Range
 from hband.errors import HbandError
-from hband.inference import student
 from hband.inference.fitted import Fitted
 from hband.relations import scores
-from hband.relations.calibrators import Calibrators
+from hband.relations.calibrators import Calibrators, Parameters
 from hband.relations.mode import GAUSSIAN_NU
 from hband.relations.population import Mixture
 from hband.relations.settings import Relation
@@ -43,6 +42,14 @@ def population_arrays(populations: Sequence[Mixture]) -> dict[str, np.ndarray]:
     return {f"population_{name}": np.concatenate(arrays) for name, arrays in parts.items()}
 
 
+def coefficients_of(relation: Relation, posterior: Mapping[str, np.ndarray]) -> np.ndarray:
+    """(groups, draws, terms), with the chains end to end."""
+    shared = np.stack([posterior[letter].ravel() for letter in relation.letters], axis=-1)
+    if not relation.group_edges:
+        return shared[None]
+    return shared + np.stack([np.vstack(list(posterior[x])).T for x in ("dm", "da")], axis=-1)
+
+
 class Fit(Fitted[Relation]):
     """A fitted relation, from `hband.fit` or `hband.load_fit`.
 
@@ -63,10 +70,7 @@ class Fit(Fitted[Relation]):
     @cached_property
     def coefficients(self) -> np.ndarray:
         """(groups, draws, terms). A relation without groups has one."""
-        shared = np.stack([self.draws(letter) for letter in self.settings.letters], axis=-1)
-        if not self.settings.group_edges:
-            return shared[None]
-        return shared + np.stack([self.draws("dm").T, self.draws("da").T], axis=-1)
+        return coefficients_of(self.settings, self.posterior)
 
     def covariance(self) -> pd.DataFrame:
         """The coefficients' posterior covariance, in their own units (K or dex, and angstrom).
@@ -131,12 +135,8 @@ class Fit(Fitted[Relation]):
 
     def log_likelihood(self, rows: slice, step: int = 1) -> np.ndarray:
         """(stars, draws), at every `step`th of the sampler's own draws."""
-        stars, coefficients = self.calibrators, self._sampled[::step]
-        sigma, nu = self.draws("sigma")[::step], self.nu[::step]
-        if stars.nodes:
-            return stars.nodes.log_density(stars.y, coefficients, sigma, nu, rows)
-        residuals = stars.y[rows, None] - stars.terms[rows] @ coefficients.T
-        return student.log_density((residuals / sigma) ** 2, 2 * np.log(sigma), nu)
+        draws = Parameters(self._sampled[::step], self.draws("sigma")[::step], self.nu[::step])
+        return self.calibrators.log_likelihood(draws, rows)
 
     def ew_range(self, group: int | None = None) -> np.ndarray:
         """(2, lines): the calibrated range, of all stars if the group has none."""

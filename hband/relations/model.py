@@ -4,8 +4,11 @@ Each is compiled once and serves any catalog, form and priors, because all of th
 The sampler moves `z`, which the model maps onto the parameters so that its posterior is close to
 a unit normal. The maps change only the speed: every prior is stated on the parameter itself,
 with the map's Jacobian. With `errors`, the likelihood sums over each star's nodes (`nodes.py`).
+Each star enters `counts` times: once, or as often as a coreset says (`coreset.py`).
 """
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,14 +25,20 @@ def _data(name: str, *shape: int | None) -> Tensor:
     return pm.Data(name, np.ones([size or 2 for size in shape]), shape=shape)
 
 
-def _noise(z: Tensor, errors: bool) -> tuple[Tensor, Tensor, Tensor]:
+def _numbers(*names: str) -> list[Tensor]:
+    """Placeholders of their own, since indexing a vector costs the sampler more than its use."""
+    return [_data(name) for name in names]
+
+
+def _noise(z: Sequence[Tensor], errors: bool) -> tuple[Tensor, Tensor, Tensor]:
     """sigma and nu from two coordinates; and the noise's precision over that at the mode.
 
     The first moves sigma (1 + 1/nu), which the data fix independently of nu. The second is
     stretched by asinh, because log nu has a steep wall on either side that chains would hit.
     """
-    mode, sd, prior = _data("noise_mode", 2), _data("noise_sd", 2), _data("noise_prior", 5)
-    sigma_scale, nu_shape, nu_rate, robust, gaussian_nu = (prior[i] for i in range(5))
+    mode, sd = _numbers("log_width", "log_nu"), _numbers("log_width_sd", "log_nu_sd")
+    sigma_scale, nu_shape, nu_rate = _numbers("sigma_scale", "nu_shape", "nu_rate")
+    robust, gaussian_nu = _numbers("robust", "gaussian_nu")
     rise, bend = sd[0] * z[0], sd[1] * z[1] / _STRETCH
     precision_ratio = pt.exp(-2 * rise)
     if errors:
@@ -37,7 +46,7 @@ def _noise(z: Tensor, errors: bool) -> tuple[Tensor, Tensor, Tensor]:
         # a long tail, so the coordinate is linear in sigma until close to 0.
         shifted = 1 / sd[0] + z[0]
         linear = pt.softplus(shifted)
-        rise, share = pt.log(sd[0] * linear), _data("error_share", 1)[0]
+        rise, share = pt.log(sd[0] * linear), _data("error_share")
         pm.Potential("sigma_jacobian", shifted - linear - pt.log(linear))
         precision_ratio = 1 / (share + (1 - share) * pt.exp(2 * rise))
     log_nu = mode[1] + _STRETCH * pt.arcsinh(bend)
@@ -50,17 +59,18 @@ def _noise(z: Tensor, errors: bool) -> tuple[Tensor, Tensor, Tensor]:
     return sigma, nu, precision_ratio
 
 
-def _observe(coefficients: Tensor, size: int, sigma: Tensor, nu: Tensor) -> None:
+def _observe(coefficients: Tensor, sigma: Tensor, nu: Tensor) -> None:
     """The Student-t likelihood, with its normalising constant taken once and not once a star."""
-    y, terms = _data("y", None), _data("terms", size, None)
-    # Term by term, which fuses into one loop; a dot product would call BLAS through Python.
-    residuals = y - sum(coefficients[i] * terms[i] for i in range(size))
-    tails = pt.log1p(residuals**2 / (nu * sigma**2)).sum()
+    y, terms = _data("y", None), _data("terms", None, None)
+    # A dot product would call BLAS through Python.
+    residuals = y - (coefficients[: terms.shape[0], None] * terms).sum(axis=0)
+    counts = _data("counts", None)
+    tails = (counts * pt.log1p(residuals**2 / (nu * sigma**2))).sum()
     constant = _log_gamma_ratio(nu / 2) - pt.log(np.pi * nu * sigma**2) / 2
-    pm.Potential("observed", y.shape[0] * constant - (nu + 1) / 2 * tails)
+    pm.Potential("observed", _data("count") * constant - (nu + 1) / 2 * tails)
 
 
-def _observe_nodes(coefficients: Tensor, size: int, sigma: Tensor, nu: Tensor) -> None:
+def _observe_nodes(coefficients: Tensor, sigma: Tensor, nu: Tensor) -> None:
     """`Nodes.log_density`, summed. `terms` leaves out the coefficients that are not in use."""
     terms, offset = _data("terms", None, None, None, None), _data("offset", None, None, None)
     weight, label_variance = _data("weight", None, None), _data("label_variance", None)
@@ -71,7 +81,10 @@ def _observe_nodes(coefficients: Tensor, size: int, sigma: Tensor, nu: Tensor) -
     highest = disconnected_grad(tails.max(axis=0))
     summed = (weight / pt.sqrt(variance) * pt.exp(tails - highest)).sum(axis=0)
     constant = _log_gamma_ratio(nu / 2) - pt.log(np.pi * nu) / 2
-    pm.Potential("observed", weight.shape[1] * constant + (pt.log(summed) + highest).sum())
+    counts = _data("counts", None)
+    pm.Potential(
+        "observed", _data("count") * constant + (counts * (pt.log(summed) + highest)).sum()
+    )
 
 
 def _log_gamma_ratio(x: Tensor) -> Tensor:
@@ -79,9 +92,9 @@ def _log_gamma_ratio(x: Tensor) -> Tensor:
 
     The gradient of PyTensor's gammaln calls into SciPy, and such machine code cannot be cached.
     """
-    steps, y = x + np.arange(4.0), x + 4
+    y = x + 4
     series = pt.log(y) / 2 - 1 / (8 * y) + 1 / (192 * y**3) - 1 / (640 * y**5)
-    return series - pt.log1p(0.5 / steps).sum()
+    return series - pt.log(math.prod(1 + 0.5 / (x + step) for step in range(4)))
 
 
 def polynomial(size: int, errors: bool) -> pm.Model:
@@ -92,11 +105,11 @@ def polynomial(size: int, errors: bool) -> pm.Model:
     """
     with pm.Model(check_bounds=False) as model:
         z = pm.Flat("z", shape=size + 2)
-        sigma, nu, precision_ratio = _noise(z[size:], errors)
+        sigma, nu, precision_ratio = _noise((z[size], z[size + 1]), errors)
         variance = 1 / (1 + precision_ratio * _data("curvature", size))
         u = variance * precision_ratio * _data("score", size) + pt.sqrt(variance) * z[:size]
         pm.Potential("prior", (pm.logp(pm.Normal.dist(0, 1), u) + pt.log(variance) / 2).sum())
-        (_observe_nodes if errors else _observe)(u, size, sigma, nu)
+        (_observe_nodes if errors else _observe)(u, sigma, nu)
         pm.Deterministic("parameters", pt.concatenate([u, pt.stack([sigma, nu])]))
     return model
 
@@ -120,9 +133,10 @@ def by_metallicity(groups: int, errors: bool) -> pm.Model:
     """
     with pm.Model(check_bounds=False) as model:
         z = pm.Flat("z", shape=2 * groups + 6)
-        sigma, nu, precision_ratio = _noise(z[:2], errors)
-        prior = _data("group_prior", 5)
-        m0_mean, a_mean, m0_sd, a_sd, scale = (prior[i] for i in range(5))
+        sigma, nu, precision_ratio = _noise((z[0], z[1]), errors)
+        m0_mean, a_mean, m0_sd, a_sd, scale = _numbers(
+            "intercept_mean", "slope_mean", "intercept_sd", "slope_sd", "group_scale"
+        )
         tau_m, tau_a = scale * pt.exp(z[2]), scale * pt.exp(z[3])
         # Each group's likelihood: a 2 x 2 curvature in (intercept, slope), and its score at zero.
         h11, h12, h22, g1, g2 = (
@@ -157,7 +171,7 @@ def by_metallicity(groups: int, errors: bool) -> pm.Model:
         )
         pm.Potential("jacobian", jacobian + jacobians.sum() + z[2] + z[3])
         observe = _observe_nodes if errors else _observe
-        observe(pt.concatenate([m0 + dm, a + da]), 2 * groups, sigma, nu)
+        observe(pt.concatenate([m0 + dm, a + da]), sigma, nu)
         shared = pt.stack([m0, a, tau_m, tau_a, sigma, nu])
         pm.Deterministic("parameters", pt.concatenate([dm, da, shared]))
     return model

@@ -37,7 +37,7 @@ class Nodes:
         coefficients: np.ndarray,
         sigma: np.ndarray,
         nu: np.ndarray,
-        rows: slice = slice(None),
+        rows: slice | np.ndarray = slice(None),
     ) -> np.ndarray:
         """(stars, draws), from coefficients shaped (draws, coefficients)."""
         terms = self.terms[rows]

@@ -1,6 +1,7 @@
 """Feed a problem to its compiled model and sample it."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,12 @@ from scipy.special import polygamma
 
 from hband.inference.compiled import compiled_model
 from hband.inference.fitted import Problem
-from hband.inference.nuts import run_nuts
+from hband.inference.nuts import Sampler, run_nuts
 from hband.inference.posterior import Diagnostics
-from hband.inference.progress import Progress, silent
-from hband.relations.calibrators import Calibrators
-from hband.relations.fit import Fit, population_arrays
+from hband.inference.progress import Progress, silent, stage
+from hband.relations.calibrators import Calibrators, Parameters
+from hband.relations.coreset import Coreset, is_worthwhile
+from hband.relations.fit import Fit, coefficients_of, population_arrays
 from hband.relations.mode import GAUSSIAN_NU, Mode
 from hband.relations.nodes import Nodes
 from hband.relations.scores import normal_prior
@@ -21,7 +23,31 @@ from hband.relations.widen import widened
 
 _MODELS = "hband.relations.model"
 _USUAL_GROUPS = 3
-Draws = tuple[dict[str, np.ndarray], dict[str, np.ndarray]]
+_GROUP_PRIORS = ("intercept_mean", "slope_mean", "intercept_sd", "slope_sd", "group_scale")
+_PILOT = Sampler(chains=2, tune=150, draws=150)
+_PILOTS = 2
+# An rms error of this much in the log likelihood moves a mean by at most as many sds.
+_MOST_ERROR = 0.02
+Variables = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    """A compiled model that has all its data but the stars."""
+
+    model: Any
+    observed: Variables  # stars run along the last axis
+    variables: Callable[[np.ndarray], Variables]  # from the model's `parameters`
+    target_accept: float
+
+    def run(
+        self, kept: Coreset, sampler: Sampler, progress: Progress
+    ) -> tuple[Variables, Variables]:
+        """The posterior, and the sampler's statistics."""
+        observed = {name: values[..., kept.rows] for name, values in self.observed.items()}
+        model = self.model.with_data(**observed, counts=kept.counts, count=kept.counts.sum())
+        draws, statistics = run_nuts(model, sampler, progress, target_accept=self.target_accept)
+        return self.variables(draws), statistics
 
 
 def polynomial_model(errors: bool) -> Any:
@@ -34,14 +60,34 @@ def groups_model(errors: bool, size: int = _USUAL_GROUPS) -> Any:
 
 def sample_relation(problem: Problem[Relation], progress: Progress = silent) -> Fit:
     relation, stars = problem.settings, Calibrators(problem)
-    sample = _sample_groups if relation.group_edges else _sample_polynomial
-    posterior, statistics = sample(relation, stars, progress)
+    posterior, statistics = _sample(relation, stars, progress)
     if relation.likelihood == "normal":
         del posterior["nu"]
     everything = np.concatenate([np.atleast_3d(draws) for draws in posterior.values()], axis=2)
     diagnostics = Diagnostics.of(everything, statistics["diverging"])
     kept = population_arrays(stars.populations)
     return _widen(Fit(problem, posterior, statistics, diagnostics, calibration=kept), stars)
+
+
+def _sample(
+    relation: Relation, stars: Calibrators, progress: Progress
+) -> tuple[Variables, Variables]:
+    """A large catalog is sampled through a coreset, unless that proves a poor likeness."""
+    prepared = (_groups if relation.group_edges else _polynomial)(relation, stars)
+
+    def parameters(posterior: Variables) -> Parameters:
+        coefficients = np.hstack(list(coefficients_of(relation, posterior)))
+        return Parameters(coefficients, posterior["sigma"].ravel(), posterior["nu"].ravel())
+
+    if is_worthwhile(stars):
+        kept = Coreset.drawn(stars)
+        for _ in range(_PILOTS):
+            pilot = prepared.run(kept, _PILOT, stage(progress, 0, 0))[0]
+            kept = Coreset.about(stars, parameters(pilot))
+        posterior, statistics = prepared.run(kept, relation.sampler, progress)
+        if kept.error(stars, parameters(posterior)) < _MOST_ERROR:
+            return posterior, statistics
+    return prepared.run(Coreset.whole(stars), relation.sampler, progress)
 
 
 def _widen(fit: Fit, stars: Calibrators) -> Fit:
@@ -80,11 +126,12 @@ def _noise_data(relation: Relation, stars: Calibrators) -> dict[str, Any]:
         # Sigma is what the errors leave, and is the less certain the more they take.
         left = stars.share_left
         width, sd[0] = width * np.sqrt(left), sd[0] / left
-        extra = {"error_share": [1 - left]}
+        extra = {"error_share": 1 - left}
     return extra | {
-        "noise_mode": np.log([width, nu]),
-        "noise_sd": sd,
-        "noise_prior": [priors.sigma_scale, priors.nu_shape, priors.nu_rate, robust, GAUSSIAN_NU],
+        **{"log_width": np.log(width), "log_nu": np.log(nu)},
+        **{"log_width_sd": sd[0], "log_nu_sd": sd[1]},
+        **{name: getattr(priors, name) for name in ("sigma_scale", "nu_shape", "nu_rate")},
+        **{"robust": float(robust), "gaussian_nu": GAUSSIAN_NU},
     }
 
 
@@ -102,10 +149,10 @@ def _node_data(
     offset[..., 0] -= y[:, None]
     data = {"terms": nodes.terms @ to_coefficients, "offset": offset, "weight": nodes.weight}
     data["label_variance"] = nodes.label_variance
-    return {name: np.ascontiguousarray(values.T) for name, values in data.items()}
+    return {name: values.T for name, values in data.items()}
 
 
-def _sample_polynomial(relation: Relation, stars: Calibrators, progress: Progress) -> Draws:
+def _polynomial(relation: Relation, stars: Calibrators) -> _Prepared:
     terms, y, mode, nodes = stars.terms, stars.y, stars.mode, stars.nodes
     prior, weight, size = normal_prior(relation), _information(mode), len(LETTERS)
     _, scales, axes = np.linalg.svd(
@@ -116,22 +163,23 @@ def _sample_polynomial(relation: Relation, stars: Calibrators, progress: Progres
     observed = (
         _node_data(nodes, y, prior.mean, to_coefficients)
         if nodes
-        else {"terms": _padded(rotated, size), "y": centred}
+        else {"terms": rotated, "y": centred}
     )
     model = polynomial_model(bool(nodes)).with_data(
-        **observed,
         curvature=_padded(scales**2, size),
         score=_padded(rotated @ (weight * centred), size),
         **_noise_data(relation, stars),
     )
-    accept = 0.8 if nodes else 0.75
-    draws, statistics = run_nuts(model, relation.sampler, progress, target_accept=accept)
-    coefficients = prior.mean + draws[..., : scales.size] @ to_coefficients.T
-    posterior = dict(zip(relation.letters, np.moveaxis(coefficients, -1, 0), strict=True))
-    return posterior | {"sigma": draws[..., -2], "nu": draws[..., -1]}, statistics
+
+    def variables(draws: np.ndarray) -> Variables:
+        coefficients = prior.mean + draws[..., : scales.size] @ to_coefficients.T
+        posterior = dict(zip(relation.letters, np.moveaxis(coefficients, -1, 0), strict=True))
+        return posterior | {"sigma": draws[..., -2], "nu": draws[..., -1]}
+
+    return _Prepared(model, observed, variables, target_accept=0.8)
 
 
-def _sample_groups(relation: Relation, stars: Calibrators, progress: Progress) -> Draws:
+def _groups(relation: Relation, stars: Calibrators) -> _Prepared:
     terms, y, mode, nodes = stars.terms, stars.y, stars.mode, stars.nodes
     count = len(relation.group_names)
     size = max(count, _USUAL_GROUPS)  # a spare, empty group changes nothing and saves a compile
@@ -143,17 +191,26 @@ def _sample_groups(relation: Relation, stars: Calibrators, progress: Progress) -
         intercepts_first = np.vstack([_padded(columns[i::2], size) for i in (0, 1)]).T
         observed = _node_data(nodes, y, np.zeros(2 * count), intercepts_first)
     model = groups_model(bool(nodes), size).with_data(
-        **observed,
         h11=ones @ weight,
         h12=x @ weight,
         h22=x**2 @ weight,
         g1=ones @ (weight * y),
         g2=x @ (weight * y),
-        group_prior=[*np.concatenate(relation.coefficient_prior()), relation.priors.group_scale],
+        **{name: getattr(relation.priors, name) for name in _GROUP_PRIORS},
         **_noise_data(relation, stars),
     )
-    draws, statistics = run_nuts(model, relation.sampler, progress, target_accept=0.9)
-    m0, a, tau_m, tau_a, sigma, nu = np.moveaxis(draws[..., 2 * size :], -1, 0)
-    offsets = {"dm": draws[..., :count], "da": draws[..., size : size + count]}
-    scales = {"tau_m": tau_m, "tau_a": tau_a, "sigma": sigma, "nu": nu}
-    return {"m0": m0, "a": a, **offsets, **scales}, statistics
+
+    def variables(draws: np.ndarray) -> Variables:
+        m0, a, tau_m, tau_a, sigma, nu = np.moveaxis(draws[..., 2 * size :], -1, 0)
+        offsets = {"dm": draws[..., :count], "da": draws[..., size : size + count]}
+        return {
+            "m0": m0,
+            "a": a,
+            **offsets,
+            "tau_m": tau_m,
+            "tau_a": tau_a,
+            "sigma": sigma,
+            "nu": nu,
+        }
+
+    return _Prepared(model, observed, variables, target_accept=0.9)

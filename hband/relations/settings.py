@@ -151,7 +151,11 @@ class Relation:
 
     def terms(self, ews: np.ndarray) -> np.ndarray:
         """(..., lines) to (..., coefficients)."""
-        return np.stack([np.prod(ews ** np.array(power), axis=-1) for power in self.powers], -1)
+        terms = np.ones((len(self.powers), *ews.shape[:-1]))
+        for index, powers in enumerate(self.powers):
+            for line in np.repeat(range(len(powers)), powers):  # far quicker than a power
+                terms[index] *= ews[..., line]
+        return np.moveaxis(terms, 0, -1)
 
     def coefficient_prior(self) -> tuple[np.ndarray, np.ndarray]:
         """Means and sds."""

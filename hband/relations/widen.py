@@ -13,7 +13,7 @@ from hband.relations.mode import Regression
 from hband.relations.scores import normal_prior
 
 _RESAMPLES = 500
-_CELLS = 2_000_000  # resamples x stars held at once
+_CELLS = 250_000  # resamples x stars held at once, to stay in the processor's cache
 
 
 def resampled_clusters(stars: pd.DataFrame) -> int:
