@@ -31,6 +31,25 @@ def saved(stars: pd.DataFrame, path: Path) -> Path:
     return path
 
 
+def repeated(path: Path, times: int, out: Path) -> Path:
+    """A CSV catalog many times over, under new names, without holding it in memory."""
+    header, _, rows = path.read_bytes().partition(b"\n")
+    with out.open("wb") as stream:
+        stream.write(header + b"\n")
+        for copy in range(times):
+            stream.write(rows.replace(b"simulated ", b"simulated %d-" % copy))
+    return out
+
+
+def linked(files: list[Path], count: int, folder: Path) -> Path:
+    """A folder of `count` links to these files."""
+    folder.mkdir()
+    for number in range(count):
+        original = files[number % len(files)].resolve()
+        (folder / f"{number}{original.suffix}").symlink_to(original)
+    return folder
+
+
 def spectra() -> dict[str, list[Path]]:
     """Forty files of each library, if HBAND_SPECTRA says where they are; or else the examples."""
     if folder := os.environ.get("HBAND_SPECTRA"):

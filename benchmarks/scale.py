@@ -53,30 +53,22 @@ def every_command(folder: Path) -> pd.DataFrame:
 
 
 def growth(folder: Path) -> pd.DataFrame:
-    files = [path.resolve() for paths in data.spectra().values() for path in paths]
-    rows = []
-    for share in (10, 1):
+    files = [path for paths in data.spectra().values() for path in paths]
+    complete = data.saved(data.catalog(100_000, complete=True), folder / "complete.csv")
+    fit, out = folder / "fit.nc", ["-o", folder / "out.csv"]
+
+    def costs(share: int) -> dict[str, str]:
         stars = data.saved(data.catalog(100_000 // share), folder / "fit.csv")
-        rows.append(
-            (f"Fit {100_000 // share:,} stars", cost("fit", stars, *_FIT, "-o", folder / "fit.nc"))
-        )
-        stars = data.saved(data.catalog(1_000_000 // share), folder / "many.csv")
-        rows.append(
-            (
-                f"Look up {1_000_000 // share:,} stars",
-                cost("estimate", stars, "-o", folder / "out.csv"),
-            )
-        )
-        (night := folder / f"night{share}").mkdir()
-        for number in range(10_000 // share):
-            original = files[number % len(files)]
-            (night / f"{number}{original.suffix}").symlink_to(original)
-        rows.append(
-            (
-                f"Measure {10_000 // share:,} spectra",
-                cost("measure", night, "-o", folder / "out.csv"),
-            )
-        )
-    return pd.DataFrame(
-        [rows[i] for i in (0, 3, 1, 4, 2, 5)], columns=["Command", "Time and memory"]
-    )
+        many = data.repeated(complete, 10 // share, folder / "many.csv")
+        most = data.repeated(complete, 50 // share, folder / "most.csv")
+        night = data.linked(files, 10_000 // share, folder / f"night{share}")
+        return {
+            "Fit 100,000 stars": cost("fit", stars, *_FIT, "-o", fit),
+            "Look up 1,000,000 stars": cost("estimate", many, *out),
+            "Look up 5,000,000 stars in a relation": cost("estimate", most, "--fit", fit, *out),
+            "Measure 10,000 spectra": cost("measure", night, *out),
+            "Look up 10,000 spectra": cost("estimate", night, *out),
+        }
+
+    table = pd.DataFrame({"At a tenth of the size": costs(10), "In full": costs(1)})
+    return table.rename_axis("Work").reset_index()

@@ -199,10 +199,11 @@ def test_labels_without_parameters_are_refused():
         hband.measure(STATED, labels=File.holding("l.csv", b"file,colour\nstated.csv,red\n"))
 
 
-@pytest.mark.parametrize("forked", [False, True])
-def test_a_step_of_ones_own_adds_columns(forked, monkeypatch):
-    monkeypatch.setattr(batch, "_WORTH_FORKING", 2 if forked else 300)
-    monkeypatch.setattr(batch.threading, "active_count", lambda: 1)
+@pytest.mark.parametrize("shared", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_step_of_ones_own_adds_columns(shared, monkeypatch):
+    monkeypatch.setattr(batch, "_WORTH_WORKERS", 0 if shared else 100)
+    monkeypatch.setattr(batch, "_FILES_A_TASK", 1)
+    monkeypatch.setattr(batch, "worker_count", lambda: 2)
 
     def more(target, result):
         return {"pid": os.getpid(), "name": target.spectrum.star, "pixels": result.smoothed.size}
@@ -211,7 +212,7 @@ def test_a_step_of_ones_own_adds_columns(forked, monkeypatch):
     collected = inputs.collect(lambda fraction: None)
     table = collected.table
     assert list(table["name"][:2]) == ["A", "B"] and (table["pixels"][:2] > 100).all()
-    assert (table["pid"][0] != os.getpid()) == forked and list(collected.questions) == [2]
+    assert (table["pid"][0] != os.getpid()) == shared and list(collected.questions) == [2]
 
 
 @pytest.mark.parametrize("name", ["spectra", "lookup"])

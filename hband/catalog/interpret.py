@@ -17,6 +17,7 @@ from hband.catalog.quantities import Quantities
 from hband.catalog.recognise import Columns, is_result_table, recognise
 from hband.catalog.summary_rows import summary_rows
 from hband.catalog.values import impossible
+from hband.io.paging import paged, paged_column, without_rows
 from hband.io.tables.raw import RawTable, as_text, as_written
 from hband.wording import counted
 
@@ -151,7 +152,7 @@ def _without_summaries(table: RawTable, headers: Mapping[str, str]) -> tuple[Raw
         if rows
     ]
     if len(summaries):
-        table = replace(table, frame=table.frame.drop(summaries.index))
+        table = replace(table, frame=without_rows(table.frame, summaries.index))
     return table, notes
 
 
@@ -204,7 +205,9 @@ def _columns(
         column = frame[header]
         is_text = pd.api.types.is_string_dtype(column)
         if role:
-            columns[role] = column if is_text and origin != "file" else as_text(column)
+            columns[role] = (
+                column if is_text and origin != "file" else paged_column(as_text(column))
+            )
             continue
         name, rival = header, found.rivals.get(header, "")
         if header in sides:
@@ -216,7 +219,7 @@ def _columns(
         while name in found.headers or name in columns or (name != header and name in frame):
             name += "_2"
         if is_text and origin == "file":
-            column = as_written(column) if table.delimiter else as_text(column)
+            column = paged_column(as_written(column) if table.delimiter else as_text(column))
         columns[name] = column.rename(header)
     return columns
 
@@ -235,7 +238,8 @@ def _set_aside(
         if (rows := np.flatnonzero(impossible(ews, line, recipes))).size:
             texts = [f"{line} of {ew:g} Å is impossibly large" for ew in ews[rows]]
             remarks.append(pd.Series(texts, rows, "str"))
-            catalog[line] = np.where(np.isin(np.arange(len(ews)), rows), np.nan, ews)
+            kept = paged(np.where(np.isin(np.arange(len(ews)), rows), np.nan, ews))
+            catalog[line] = pd.Series(kept, catalog.index, copy=False)
     if not remarks:
         return "", 0
     flags = np.full(len(catalog), "", dtype=object)

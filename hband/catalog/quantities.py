@@ -13,6 +13,7 @@ from hband.catalog.columns import TEXT_ROLES
 from hband.catalog.recognise import Columns
 from hband.catalog.values import LIMIT_SIGN, check_plausible, limits_in, without_marks
 from hband.errors import HbandError
+from hband.io.paging import paged
 from hband.io.tables.raw import RawTable
 
 
@@ -41,7 +42,7 @@ class Quantities:
                 self._read(role, headers, is_ew=role.removesuffix("_err") in lines)
         for role, rows in self.limits.items():
             self.limits[role] = rows & np.isfinite(self.values[role])
-            self.values[role] = np.where(rows, np.nan, self.values[role])
+            self.values[role] = paged(np.where(rows, np.nan, self.values[role]))
         self.notes = units.convert_ews(self.values, self.ew_units, answers.get("ew_sign"))
         if "teff" in self.values:
             header = self._headers["teff"]
@@ -76,7 +77,7 @@ class Quantities:
             values = pd.DataFrame(np.abs(sides).T).mean(axis=1).to_numpy()
         elif role in ("teff", "known_teff") and role in self._used and not self._typed:
             values = np.where(values == 0, np.nan, values)
-        self.values[role] = values
+        self.values[role] = paged(values) if values.flags.owndata else values  # a view is free
         if is_ew:
             self.ew_units[role] = unit
 

@@ -8,6 +8,7 @@ import numpy as np
 from hband.bands import STRONGEST
 from hband.catalog.columns import role_in_words
 from hband.errors import HbandError, Question
+from hband.io.paging import paged
 
 EW_UNITS = {"A": 1.0, "mA": 1e-3, "nm": 10.0}
 EW_SIGNS = ("positive", "negative")
@@ -42,9 +43,9 @@ def convert_ews(values: Columns, units: Mapping[str, str], sign: str | None) -> 
         raise HbandError(f"The sign of absorption is positive or negative, not {sign}.")
     for role, unit in units.items():
         if unit not in ("", "A"):
-            values[role] = np.round(values[role].clip(-1e99, 1e99) * EW_UNITS[unit], 12)
+            values[role] = paged(np.round(values[role].clip(-1e99, 1e99) * EW_UNITS[unit], 12))
         if sign == "negative" and not role.endswith("_err"):
-            values[role] = -values[role]
+            values[role] = paged(-values[role])
     converted = " and ".join(sorted(set(units.values()) - {"", "A"}))
     notes = [f"EWs converted from {converted} to Å"] if converted else []
     return notes + ["sign of the EWs reversed"] * (sign == "negative" and bool(units))
@@ -52,7 +53,7 @@ def convert_ews(values: Columns, units: Mapping[str, str], sign: str | None) -> 
 
 def _sample(values: np.ndarray) -> np.ndarray:
     finite = values[np.isfinite(values)]
-    return finite[:: 1 + finite.size // _MOST_EXAMINED]
+    return finite[:: 1 + finite.size // _MOST_EXAMINED].copy()  # a view would keep them all
 
 
 def check_sign(table: str, ews: Columns) -> None:

@@ -1,6 +1,7 @@
 """Results to standard output or a file; notes and progress to standard error."""
 
 import errno
+import io
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -15,8 +16,9 @@ from hband.inference.progress import Progress
 from hband.io import fitfile
 from hband.io.files import DATA_SUFFIXES, File
 from hband.io.output import check_replaceable, is_stream
-from hband.present.export import checked_columns, exported, write_table
+from hband.present.export import checked_columns, export, write_table
 
+_ROWS_SHOWN = 60
 _bars: list[Any] = []  # the progress bar, while there is one
 
 
@@ -50,12 +52,17 @@ def show(content: str | bytes) -> None:
         raise HbandError(f"Standard output was cut short: {error.strerror}.") from error
 
 
+class _StandardOutput(io.BytesIO):
+    def write(self, content: Any) -> int:
+        show(content)
+        return len(content)
+
+
 @contextmanager
 def progress_bar(what: str) -> Iterator[Progress]:
     """Shown only for work that takes more than a moment, and less often in a log."""
     from tqdm import tqdm
 
-    tqdm.monitor_interval = 0  # its thread would keep a batch from forking workers
     layout = "{desc} {percentage:3.0f}%|{bar:30}| {elapsed}<{remaining}"
     pace = 0.2 if sys.stderr.isatty() else 3
     with tqdm(desc=what, total=1000, bar_format=layout, delay=1.5, mininterval=pace) as bar:
@@ -104,11 +111,17 @@ def emit(
     if output:
         write_table(table, output, columns)
     elif not (sys.stdout and sys.stdout.isatty()):
-        show(exported(table, "CSV", columns))
+        export(table, "CSV", columns, _StandardOutput())
     else:
         main_columns = checked_columns(table, columns) or main_columns
-        shown = table.filter(main_columns).replace(CONTROL_CHARACTERS, " ", regex=True)
+        # Only the ends of a long table are shown.
+        ends = (
+            table
+            if len(table) <= 2 * _ROWS_SHOWN
+            else pd.concat([table.head(_ROWS_SHOWN), table.tail(_ROWS_SHOWN)])
+        )
+        shown = ends.filter(main_columns).replace(CONTROL_CHARACTERS, " ", regex=True)
         shown = shown.set_index(main_columns[0], drop=len(main_columns) > 1)
         shown = shown.T if len(table) == 1 else shown
-        show(shown.rename_axis(index=None, columns=None).to_string(na_rep="", max_rows=60))
+        show(shown.rename_axis(index=None, columns=None).to_string(na_rep="", max_rows=_ROWS_SHOWN))
         tell("With -o FILE, or through a pipe, you get every row and column.")

@@ -8,14 +8,15 @@ import stat
 import sys
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 from hband.errors import HbandError, reading
-from hband.io import limits
+from hband.io import limits, paging
 
 PathLike = str | os.PathLike[str]
 # Called with the name of a file that is passed over, and the reason.
@@ -27,6 +28,7 @@ DATA_SUFFIXES = {
 }
 STDIN = "/dev/stdin"
 _DEFLATE_MAX_RATIO = 1032
+_GZIP_START = b"\x1f\x8b"
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class File:
     fetch: Callable[[], bytes]
     path: str = ""  # with all the folders and archives that are known to hold it
     beside: "Callable[[str], File | None] | None" = field(default=None, compare=False, repr=False)
+    on_disk: Path | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         # Python holds a name's bytes that are not UTF-8 as surrogates, which no table can store.
@@ -77,7 +80,7 @@ class File:
                 data = self.fetch()
             except OSError as error:
                 raise _unreadable(self.name, error) from error
-            if data.startswith(b"\x1f\x8b"):
+            if data.startswith(_GZIP_START):
                 if len(data) * _DEFLATE_MAX_RATIO > limits.UNPACKED_BYTES:
                     # Seeking counts the bytes without keeping them.
                     stream = gzip.GzipFile(fileobj=io.BytesIO(data))
@@ -87,6 +90,32 @@ class File:
             raise HbandError(f"{self.name} is empty.")
         return data
 
+    def content(self) -> paging.Content:
+        """As `read`, but a large file is left on its disk."""
+        with suppress(OSError):  # `read` words the reason
+            if self.on_disk and paging.worth_paging(self.on_disk.stat().st_size):
+                with self.on_disk.open("rb") as stream:
+                    if stream.read(2) != _GZIP_START:
+                        return paging.mapped(stream)
+        return self.read()
+
+
+@dataclass(frozen=True)
+class _Archive:
+    """A zip file, which each process that reads its members opens for itself."""
+
+    file: File
+
+    @cached_property
+    def opened(self) -> zipfile.ZipFile:
+        return open_zip(self.file.name, self.file.content())
+
+    def read(self, position: int) -> bytes:
+        return self.opened.read(self.opened.infolist()[position])
+
+    def __reduce__(self) -> tuple[type, tuple[File]]:
+        return _Archive, (self.file,)
+
 
 def _unreadable(name: str, error: OSError) -> HbandError:
     return HbandError(f"{name} cannot be read: {error.strerror or 'it is damaged'}.")
@@ -94,11 +123,11 @@ def _unreadable(name: str, error: OSError) -> HbandError:
 
 def _on_disk(path: Path) -> File:
     whole = Path(os.path.normpath(path.absolute()))  # a link keeps its own name
-    return File(whole.name, path.read_bytes, whole.as_posix(), partial(_in_folder, path.parent))
+    return File(whole.name, path.read_bytes, whole.as_posix(), partial(_beside, path), path)
 
 
-def _in_folder(folder: Path, name: str) -> File | None:
-    return _on_disk(folder / name) if (folder / name).is_file() else None
+def _beside(path: Path, name: str) -> File | None:
+    return _on_disk(path.parent / name) if (path.parent / name).is_file() else None
 
 
 def _piped(name: str, stream: IO[bytes]) -> File:
@@ -116,9 +145,9 @@ def check_unpacked(name: str, size: int) -> None:
     limits.refuse_beyond(limits.UNPACKED_BYTES, size, name, "bytes once unpacked")
 
 
-def open_zip(name: str, data: bytes) -> zipfile.ZipFile:
+def open_zip(name: str, data: paging.Content) -> zipfile.ZipFile:
     with reading(name, "a zip archive"):
-        archive = zipfile.ZipFile(io.BytesIO(data))
+        archive = zipfile.ZipFile(paging.as_stream(data))
     check_unpacked(name, sum(member.file_size for member in archive.infolist()))
     return archive
 
@@ -190,19 +219,20 @@ def _walk(folder: Path, root: Path, seen: set[str], skip: Skip) -> Iterator[File
 def _unzipped(file: File, skip: Skip) -> list[File]:
     if not file.name.lower().endswith(".zip"):
         return [file]
+    archive = _Archive(file)
     try:
-        archive = open_zip(file.name, file.read())
+        listed = archive.opened.infolist()
     except HbandError as error:
         return [_failing(file, error)]
     members = []
-    for member in sorted(archive.infolist(), key=lambda member: member.filename):
+    for position, member in sorted(enumerate(listed), key=lambda pair: pair[1].filename):
         inside = member.filename.replace("\\", "/")
         if inside.endswith("/"):
             continue
         if reason := _why_not_data(inside):
             skip(inside, reason)
         else:
-            fetch = partial(archive.read, member)
+            fetch = partial(archive.read, position)
             members.append(File(PurePosixPath(inside).name, fetch, f"{file.path}/{inside}"))
     return members or [_failing(file, HbandError(f"{file.name} holds no spectra or tables."))]
 
@@ -232,7 +262,8 @@ def told_apart(files: list[File]) -> list[File]:
 
 def _failing(file: File, error: HbandError) -> File:
     # A path in the message may hold bytes that are not UTF-8.
-    return replace(file, fetch=partial(_fail, str(error).encode(errors="replace").decode()))
+    message = str(error).encode(errors="replace").decode()
+    return replace(file, fetch=partial(_fail, message), on_disk=None)
 
 
 def _fail(message: str) -> bytes:

@@ -3,11 +3,14 @@
 import contextlib
 import os
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import IO
 
 from hband.errors import HbandError
 from hband.io.files import STDIN, PathLike
+
+_OPEN_FILES = "/proc/self/fd"
 
 
 def check_replaceable(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
@@ -32,24 +35,43 @@ def is_stream(path: PathLike) -> bool:
 
 
 def write_atomically(path: PathLike, data: bytes | memoryview) -> None:
-    """Replace `path` with `data` whole, or leave it as it was."""
+    with replacing(path) as stream:
+        stream.write(data)
+
+
+@contextlib.contextmanager
+def replacing(path: PathLike) -> Iterator[IO[bytes]]:
+    """A stream whose content replaces `path` whole, unless an error or a signal comes first."""
     target = Path(os.path.realpath(path))
     draft = target.parent / f".{secrets.token_hex(6)}.part"
     try:
         if is_stream(path):
             with Path(path).open("ab") as stream:
-                stream.write(data)
+                yield stream
             return
         check_replaceable(path)
-        with draft.open("xb") as stream:
+        unnamed = _unnamed_file(target.parent)
+        with unnamed or draft.open("xb") as stream:
             if target.exists():
-                draft.chmod(target.stat().st_mode)
-            stream.write(data)
+                os.chmod(stream.fileno() if unnamed else draft, target.stat().st_mode)  # noqa: PTH101
+            yield stream
             stream.flush()
             os.fsync(stream.fileno())
+            if unnamed:
+                # A link cannot replace a file, so for an instant the draft has a name of its own.
+                # Only when given a descriptor does Python follow the link in /proc.
+                os.link(f"{_OPEN_FILES}/{stream.fileno()}", draft, src_dir_fd=stream.fileno())
         draft.replace(target)
     except OSError as error:
         raise HbandError(f"{path} cannot be written: {error.strerror}.") from error
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
+
+
+def _unnamed_file(folder: Path) -> IO[bytes] | None:
+    """A file that goes with the process, even a killed one. Linux has them, on most disks."""
+    if hasattr(os, "O_TMPFILE") and Path(_OPEN_FILES).is_dir():
+        with contextlib.suppress(OSError):
+            return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
+    return None

@@ -1,13 +1,15 @@
 """A table as the file that a command, a page or Python hands over."""
 
+import io
 from collections.abc import Sequence
+from typing import IO
 
 import pandas as pd
 
 from hband.errors import HbandError
 from hband.io.files import PathLike
-from hband.io.output import write_atomically
-from hband.io.tables.write import format_for, table_bytes
+from hband.io.output import replacing
+from hband.io.tables.write import format_for, write_as
 from hband.present.paper_table import paper_table
 
 Columns = Sequence[str] | str | None
@@ -30,14 +32,24 @@ def write_table(table: pd.DataFrame, path: PathLike, columns: Columns = None) ->
     """
     if not isinstance(table, pd.DataFrame):
         raise HbandError(f"A table to write is a DataFrame, not {type(table).__name__}.")
-    write_atomically(path, exported(table, format_for(path), columns))
+    kind = format_for(path)
+    with replacing(path) as out:
+        export(table, kind, columns, out)
 
 
 def exported(table: pd.DataFrame, kind: str, columns: Columns = None) -> bytes:
+    export(table, kind, columns, out := io.BytesIO())
+    return out.getvalue()
+
+
+def export(table: pd.DataFrame, kind: str, columns: Columns, out: IO[bytes]) -> None:
     chosen = checked_columns(table, columns)
     if kind == "LaTeX" and is_result(table):
-        return paper_table(table, chosen).encode()
-    return table_bytes(table[chosen] if chosen else table, kind)
+        out.write(paper_table(table, chosen).encode())
+    else:
+        # Choosing them all at once would copy them.
+        part = pd.concat([table[[x]] for x in chosen], axis=1) if chosen else table
+        write_as(part, kind, out)
 
 
 def is_result(table: pd.DataFrame) -> bool:

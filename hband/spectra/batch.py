@@ -1,9 +1,8 @@
 """Many files to one row of EWs a target. A bad file gets a row with its reason."""
 
-import multiprocessing
-import os
 import sys
-import threading
+import time
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -12,12 +11,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from hband.bands import H_BAND, Recipe
 from hband.errors import HbandError, Question, reading
 from hband.io.answers import Answers, as_asked
 from hband.io.files import File, stem
+from hband.io.paging import with_arrays_paged
+from hband.io.workers import in_workers, worker_count
 from hband.spectra.measurement import Measurement, MeasureSettings, measure_spectrum
 from hband.spectra.read import ANSWER_KEYS, read_spectra
 from hband.spectra.spectrum import Spectrum
@@ -26,8 +26,9 @@ T = TypeVar("T")
 Item = File | Spectrum
 # What a spectrum may state of itself. The other answers say how its file is to be read.
 FACTS = ("resolving_power", "medium", "rv")
-_WORTH_FORKING = 300
-_shared: Callable[[int], Any]
+_FILES_A_TASK = 25
+_WORTH_WORKERS = 4.0  # seconds of work left; they take over one to start
+_ROWS_A_BLOCK = 1000
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Batch:
     answers: Answers
     # From a file's path, a star's name, and whether the file has other targets.
     label: Callable[[str, str, bool], Label] = lambda path, star, several: Label()
-    # More columns for a target's row. It may run in a forked worker, so it must keep no state.
+    # More columns for a target's row. It may run in another process, so it must keep no state.
     more: Callable[[Target, Measurement], Mapping[str, Any]] = lambda target, result: {}
 
     def targets(
@@ -142,7 +143,7 @@ def filling_gaps(batch: Batch) -> Batch:
         return batch
     lacking: set[str] = set()
     units: set[str] = set()
-    with closing(_each(partial(_survey, batch, keys), list(batch.items))) as surveys:
+    with closing(_each(partial(_survey, keys), batch)) as surveys:
         for gaps, own_units in surveys:
             lacking |= gaps & keys
             units |= own_units
@@ -156,7 +157,7 @@ def filling_gaps(batch: Batch) -> Batch:
     return replace(batch, answers=Answers(overrides, spare, batch.answers.own))
 
 
-def _survey(batch: Batch, keys: set[str], position: int) -> tuple[set[str], set[str]]:
+def _survey(keys: set[str], batch: Batch, position: int) -> tuple[set[str], set[str]]:
     """What a file lacks, and the unit in which it reaches the H band unaided."""
     shared, own = batch.answers.shared, batch.answers.own.get(position, {})
     answers = {key: x for key, x in shared.items() if key not in keys} | dict(own)
@@ -175,12 +176,16 @@ def _survey(batch: Batch, keys: set[str], position: int) -> tuple[set[str], set[
 
 def measure_all(batch: Batch, progress: Callable[[float], None]) -> list[Row]:
     """The rows of every file, in order."""
-    rows = []
-    with closing(_each(batch.rows, list(batch.items))) as results:
+    rows: list[Row] = []
+    block: list[Row] = []
+    with closing(_each(Batch.rows, batch)) as results:
         for done, found in enumerate(results, 1):
-            rows += found
+            block += found
+            if len(block) >= _ROWS_A_BLOCK:
+                rows += with_arrays_paged(block)
+                block = []
             progress(done / len(batch.items))
-    return rows
+    return rows + block
 
 
 def measure_again(item: Item, row: Row) -> Measurement:
@@ -188,20 +193,35 @@ def measure_again(item: Item, row: Row) -> Measurement:
     return measure_spectrum(_read(item, row.answers)[row.part], row.settings)
 
 
-def _each(work: Callable[[int], T], positions: list[int]) -> Generator[T, None, None]:
-    # Forking is safe only in a program without threads.
-    if threading.active_count() > 1 or len(positions) < _WORTH_FORKING or sys.platform != "linux":
-        yield from map(work, positions)
-        return
-    global _shared
-    _shared = work
-    cores = min(len(os.sched_getaffinity(0)), 8)
-    with threadpool_limits(1), multiprocessing.get_context("fork").Pool(cores) as pool:
-        yield from pool.imap(_shared_work, positions, chunksize=25)
+def _each(work: Callable[[Batch, int], T], batch: Batch) -> Generator[T, None, None]:
+    """`work` for each position in order, on all cores once its pace shows that to be quicker."""
+    positions = list(batch.items)
+    seconds = deque([0.0, 0.0], maxlen=2)
+    for done, position in enumerate(positions):
+        # The quicker of the last two, since a file's time may include loading a library.
+        left = len(positions) - done
+        if left > _FILES_A_TASK and left * min(seconds) >= _WORTH_WORKERS and worker_count() > 1:
+            yield from _shared_out(work, batch, positions[done:])
+            return
+        start = time.perf_counter()
+        result = work(batch, position)
+        seconds.append(time.perf_counter() - start)
+        yield result
 
 
-def _shared_work(position: int) -> Any:
-    return _shared(position)
+def _shared_out(work: Callable[[Batch, int], T], batch: Batch, positions: list[int]) -> Iterator[T]:
+    # An upload or a member of an archive brings all its neighbours, so those are sent only once.
+    common = {i: x for i, x in batch.items.items() if isinstance(x, File) and not x.on_disk}
+    runs = (positions[i : i + _FILES_A_TASK] for i in range(0, len(positions), _FILES_A_TASK))
+    tasks = ({i: None if i in common else batch.items[i] for i in run} for run in runs)
+    with closing(in_workers(partial(_task, work, replace(batch, items=common)), tasks)) as results:
+        for found in results:
+            yield from found
+
+
+def _task(work: Callable[[Batch, int], T], batch: Batch, own: Mapping[int, Item | None]) -> list[T]:
+    batch = replace(batch, items={i: batch.items[i] if x is None else x for i, x in own.items()})
+    return [work(batch, position) for position in own]
 
 
 def as_table(
@@ -211,7 +231,9 @@ def as_table(
     records = []
     for row in rows:
         reason = f"not measured: {explain(row.error).rstrip('.')}" if row.error else ""
-        records.append({"ew_flags": reason, "notes": reason, **row.values})
+        records.append(
+            {"ew_flags": reason, "notes": reason, **row.values} if reason else row.values
+        )
     lines = [name for line in recipe.lines for name in (line, f"{line}_err")]
     trailing = ["rv", "rv_err", "ew_snr", "ew_recipe", "ew_flags", "notes"]
     trailing += [f"{line}_bad" for line in recipe.lines]
@@ -222,14 +244,15 @@ def as_table(
 
 def measured_columns(result: Measurement) -> dict[str, Any]:
     spectrum, lines = result.spectrum, result.recipe.lines
+    errors = [sys.intern(f"{x}_err") for x in lines]  # or each row would keep its own names
     return {
         "file": spectrum.file,
         "star": spectrum.star,
         "source": spectrum.source,
         **dict(zip(lines, np.round(result.widths.ew, 4).tolist(), strict=True)),
-        **dict(zip([f"{x}_err" for x in lines], np.round(result.errors, 4).tolist(), strict=True)),
+        **dict(zip(errors, np.round(result.errors, 4).tolist(), strict=True)),
         **{
-            f"{x}_bad": round(float(y), 3)
+            sys.intern(f"{x}_bad"): round(float(y), 3)
             for x, y in zip(lines, result.widths.bad_share, strict=True)
         },
         "rv": np.nan if result.velocity.doubt else round(result.velocity.value, 1),

@@ -30,12 +30,12 @@ class Layout:
     score: tuple[float, ...]  # wanted names, whether the header fits the rows, then lesser signs
 
 
-def head_of(text: str) -> list[str]:
-    """The first lines, enough to show the layout. A quoted cell may run over several."""
+def head_of(text: memoryview) -> list[str]:
+    """The first lines of UTF-8, enough to show the layout. A quoted cell may run over several."""
     lines: list[str] = []
     rows = numeric = 0
-    for match in islice(LINE.finditer(text), 5000):
-        line = match[0]
+    for match in islice(re.finditer(LINE.pattern.encode(), text), 5000):
+        line = match[0].decode()
         if lines and '"' in line and _runs_on(lines[-1]):
             lines[-1] += line
             continue
@@ -170,7 +170,7 @@ def unit_row(head: list[str], header: int, delimiter: str) -> int | None:
     return None
 
 
-def header_names(text: str, wanted: Wanted) -> list[str]:
+def header_names(text: memoryview, wanted: Wanted) -> list[str]:
     head = head_of(text)
     layout = find_layout(head, wanted)
     if layout is None or layout.header is None:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hband.errors import HbandError, Question
+from hband.io.paging import paged
 
 # Whether a header is one the caller is looking for; it finds the header row among titles.
 Wanted = Callable[[str], bool]
@@ -127,7 +128,7 @@ def _cast(text: pd.Series) -> np.ndarray:
     cells = pa.array(text.array)
     if pc.any(empty := pc.equal(pc.binary_length(cells), 0)).as_py():
         cells = pc.if_else(empty, None, cells)
-    return np.array(cells.cast(pa.float64()), dtype=float)
+    return paged(np.array(cells.cast(pa.float64()), dtype=float))
 
 
 def _plain_spelling(text: pd.Series) -> pd.Series:

@@ -23,9 +23,9 @@ UNNAMED_COLUMNS = ("first", "last")
 
 
 def read_text(
-    name: str, text: str, wanted: Wanted, answers: Mapping[str, str], delimiter: str = ""
+    name: str, text: memoryview, wanted: Wanted, answers: Mapping[str, str], delimiter: str = ""
 ) -> RawTable:
-    """`delimiter` is found from the text unless it is given."""
+    """`text` is UTF-8. `delimiter` is found from it unless it is given."""
     head = head_of(text)
     layout = find_layout(head, wanted, delimiter)
     if layout is None:
@@ -42,14 +42,14 @@ def read_text(
     passed_over = {i + 1: line for i, line in enumerate(head[:top]) if is_row(line)}
     unit_text = head[unit_line] if unit_line else ""
     passed_over |= {unit_line + 1: unit_text} if unit_line else {}
-    body = text[sum(map(len, head[:start])) :]
+    body = text[len("".join(head[:start]).encode()) :]
     # R quotes its names and row names, and gives the column of row names no header.
-    from_r = header.startswith('"') and header.rstrip().endswith('"') and body.startswith('"')
+    from_r = header.startswith('"') and header.rstrip().endswith('"') and body[:1] == b'"'
     if delimiter == SPACES:
-        names, units, body, width = as_tabbed(
-            name, header, unit_text, body, width, start + 1, wanted
+        names, units, tabbed, width = as_tabbed(
+            name, header, unit_text, str(body, "utf-8"), width, start + 1, wanted
         )
-        delimiter = "\t"
+        body, delimiter = memoryview(tabbed.encode()), "\t"
     else:
         names = names_of(header, delimiter) if header else [""] * width
         units = names_of(unit_text, delimiter)

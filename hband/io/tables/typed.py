@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hband.errors import HbandError
-from hband.io import limits
+from hband.io import limits, paging
 from hband.io.files import check_unpacked
 from hband.io.tables.raw import RawTable, distinct
 
@@ -74,25 +74,39 @@ def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
 
 
-def read_parquet(name: str, data: bytes) -> RawTable:
+def read_parquet(name: str, data: paging.Content) -> RawTable:
     from pyarrow.parquet import ParquetFile
 
-    source = ParquetFile(io.BytesIO(data))
+    source = ParquetFile(paging.as_stream(data))
     about, schema = source.metadata, source.schema_arrow
     if len(set(schema.names)) < len(schema.names):
         raise HbandError(f"{name} has two columns of one name.")
     limits.refuse_beyond(limits.TABLE_ROWS, about.num_rows, name, "rows")
     stored = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
-    check_unpacked(name, max(stored, 4 * about.num_rows * about.num_columns))
+    check_unpacked(name, max(stored, 4 * about.num_rows * about.num_columns) - len(data))
     # Parquet stores a text once, however many cells show it: count before spelling them out.
     texts = [x.name for x in schema if x.type in (pa.string(), pa.large_string())]
-    table = ParquetFile(io.BytesIO(data), read_dictionary=texts).read()
-    chunks = (chunk for column in texts for chunk in table[column].chunks)
-    sizes = (pc.sum(pc.binary_length(x.dictionary).take(x.indices)).as_py() or 0 for x in chunks)
-    check_unpacked(name, sum(sizes))
+    source = ParquetFile(paging.as_stream(data), read_dictionary=texts)
     # Nullable integers, or a blank among 19-digit identifiers would round them all.
     whole = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
-    frame = table.cast(schema).to_pandas(types_mapper=whole.get)
+    parts, spelled = [], 0
+    at_once = 1 + paging.BLOCK_BYTES // (1 + about.num_rows)
+    indices = (schema.pandas_metadata or {}).get("index_columns", [])
+    columns = [x for x in schema.names if x not in indices]
+    for start in range(0, len(columns) or 1, at_once):
+        table = source.read(columns[start : start + at_once], use_pandas_metadata=not start)
+        for chunk in (
+            x for text in texts if text in table.schema.names for x in table[text].chunks
+        ):
+            spelled += pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices)).as_py() or 0
+        check_unpacked(name, spelled)
+        fields = pa.schema(map(schema.field, table.schema.names), schema.metadata)
+        part = table.cast(fields).to_pandas(types_mapper=whole.get)
+        if not start:
+            index, attrs = part.index, part.attrs
+        parts += [paging.paged_column(column).set_axis(index) for _, column in part.items()]
+    frame = pd.concat(parts, axis=1) if parts else pd.DataFrame(index=index)
+    frame.attrs = attrs
     units = frame.attrs.pop("units", {})
     frame = frame.reset_index(drop=frame.index.names == [None])
     return RawTable(name, _numbered(frame).set_axis(distinct(map(str, frame)), axis=1), units)

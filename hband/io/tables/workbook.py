@@ -46,7 +46,7 @@ def read_sheet(name: str, sheet: Any, wanted: Wanted, answers: Mapping[str, str]
     csv.writer(text, delimiter="\t").writerows(
         [_as_text(cells.get(i, ""), i in decimal) for i in columns] for cells in rows.values()
     )
-    table = read_text(name, text.getvalue(), wanted, answers, delimiter="\t")
+    table = read_text(name, memoryview(text.getvalue().encode()), wanted, answers, delimiter="\t")
     numbers = np.array([0, *rows])
     return replace(
         table,

@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 import pandas as pd
 
@@ -25,13 +26,16 @@ SUFFIXES = {
     "MRT": (".mrt",),
     "LaTeX": (".tex",),
 }
-_WRITERS: dict[str, Callable[[pd.DataFrame, io.BytesIO], None]] = {
+_BLOCK_WRITERS: dict[str, Callable[[pd.DataFrame, IO[bytes]], None]] = {
     "CSV": partial(write_delimited, delimiter=","),
     "TSV": partial(write_delimited, delimiter="\t"),
     "ECSV": write_ecsv,
+    "Parquet": write_parquet,
+}
+# These make the whole file in memory.
+_WHOLE_WRITERS: dict[str, Callable[[pd.DataFrame, io.BytesIO], None]] = {
     "FITS": write_fits,
     "VOTable": write_votable,
-    "Parquet": write_parquet,
     "xlsx": write_workbook,
     "MRT": write_mrt,
     "LaTeX": write_tabular,
@@ -47,8 +51,15 @@ def format_for(path: PathLike) -> str:
     raise HbandError(f"A table cannot be written as {suffix}; end its name with {endings}.")
 
 
-def table_bytes(table: pd.DataFrame, kind: str = "CSV") -> bytes:
-    out = io.BytesIO()
+def write_as(table: pd.DataFrame, kind: str, out: IO[bytes]) -> None:
     with quietly():
-        _WRITERS[kind](table, out)
+        if kind in _BLOCK_WRITERS:
+            _BLOCK_WRITERS[kind](table, out)
+        else:
+            _WHOLE_WRITERS[kind](table, whole := io.BytesIO())
+            out.write(whole.getbuffer())
+
+
+def table_bytes(table: pd.DataFrame, kind: str = "CSV") -> bytes:
+    write_as(table, kind, out := io.BytesIO())
     return out.getvalue()

@@ -1,6 +1,6 @@
 """What the writers share: a table's text, and what it says of itself."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
@@ -10,6 +10,13 @@ from hband.io import limits
 # FITS and MRT pad every row to its column's longest text. Beyond this width, that is limited.
 _WIDE = 1000
 _MOST_PADDING = 100_000_000
+BLOCK_CELLS = 4_000_000
+
+
+def blocks_of(table: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """Runs of rows. An empty table is one block, for its header's sake."""
+    rows = 1 + BLOCK_CELLS // (1 + table.shape[1])
+    return (table.iloc[start : start + rows] for start in range(0, len(table) or 1, rows))
 
 
 def text_columns(table: pd.DataFrame) -> list[str]:

@@ -2,15 +2,20 @@
 
 import io
 import re
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import IO
 
 import pandas as pd
 
 from hband.errors import HbandError
 from hband.io.tables.raw import FORMULA_START
-from hband.io.tables.write_cells import text_columns
+from hband.io.tables.write_cells import blocks_of, text_columns
 
 # Signs alone, or a signed number or angle such as -03 01 39.0: nothing that a spreadsheet can run.
 _HARMLESS = r"""[-+]+|[-+][.,]?\d[\d.,: °′″'"hdms]*([eE][-+]?\d+)?"""
+_FEW_ROWS = 20_000
+_THREADS = 2
 _XLSX_DIGITS = 15
 _XLSX_CHARACTERS = 32_767
 
@@ -25,16 +30,28 @@ def _defused(table: pd.DataFrame) -> pd.DataFrame:
     return table.rename(columns=lambda name: re.sub(f"^(?={FORMULA_START})", "'", str(name)))
 
 
-def write_delimited(table: pd.DataFrame, out: io.BytesIO, delimiter: str) -> None:
-    table = _defused(table)
-    if len(table) < 20_000:
-        table.to_csv(out, sep=delimiter, index=False, lineterminator="\n")
+def write_delimited(table: pd.DataFrame, out: IO[bytes], delimiter: str) -> None:
+    if len(table) < _FEW_ROWS:
+        out.write(_defused(table).to_csv(sep=delimiter, index=False, lineterminator="\n").encode())
         return
     # Ten times faster, at the price of quotes around all text.
     import pyarrow.csv
 
-    options = pyarrow.csv.WriteOptions(delimiter=delimiter)
-    pyarrow.csv.write_csv(pyarrow.Table.from_pandas(table, preserve_index=False), out, options)
+    def spelled(block: pd.DataFrame, header: bool) -> memoryview:
+        text = io.BytesIO()
+        cells = pyarrow.Table.from_pandas(_defused(block), preserve_index=False, nthreads=1)
+        options = pyarrow.csv.WriteOptions(include_header=header, delimiter=delimiter)
+        pyarrow.csv.write_csv(cells, text, options)
+        return text.getbuffer()
+
+    pending: deque[Future[memoryview]] = deque()
+    with ThreadPoolExecutor(_THREADS) as pool:
+        for position, block in enumerate(blocks_of(table)):
+            pending.append(pool.submit(spelled, block, not position))
+            if len(pending) > _THREADS:
+                out.write(pending.popleft().result())
+        for future in pending:
+            out.write(future.result())
 
 
 def write_workbook(table: pd.DataFrame, out: io.BytesIO) -> None:

@@ -3,13 +3,14 @@
 import csv
 import io
 import json
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from hband.io.tables.write_cells import (
     as_ascii,
+    blocks_of,
     check_padding,
     provenance,
     provenance_text,
@@ -48,14 +49,15 @@ def _header(table: pd.DataFrame) -> "Table":
     return _as_astropy(table.head(0), texts, "generic")
 
 
-def write_ecsv(table: pd.DataFrame, out: io.BytesIO) -> None:
-    texts, header = texts_of(table), io.StringIO()
+def write_ecsv(table: pd.DataFrame, out: IO[bytes]) -> None:
+    header = io.StringIO()
     _header(table).write(header, format="ascii.ecsv")
     out.write(header.getvalue().encode())
-    rows = table.assign(**texts)
-    rows.to_csv(
-        out, sep=" ", header=False, index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"
-    )
+    for block in blocks_of(table):
+        rows = block.assign(**texts_of(block)).to_csv(
+            sep=" ", header=False, index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"
+        )
+        out.write(rows.encode())
 
 
 def write_votable(table: pd.DataFrame, out: io.BytesIO) -> None:
@@ -76,24 +78,30 @@ def write_fits(table: pd.DataFrame, out: io.BytesIO) -> None:
     result.write(out, format="fits")
 
 
-def write_parquet(table: pd.DataFrame, out: io.BytesIO) -> None:
+def write_parquet(table: pd.DataFrame, out: IO[bytes]) -> None:
     """pandas and astropy each look for the metadata under keys of their own."""
     import pyarrow as pa
     import pyarrow.parquet
     from astropy.table.meta import get_yaml_from_table
 
     # astropy knows neither large strings nor null ones, which it would read as "None".
-    texts = {
-        k: x for k, x in texts_of(table).items() if pd.api.types.is_string_dtype(table[k].dtype)
+    texts = [x for x in text_columns(table) if pd.api.types.is_string_dtype(table[x].dtype)]
+
+    def as_arrow(block: pd.DataFrame) -> pa.Table:
+        filled = block.assign(**texts_of(block[texts]))
+        return pa.Table.from_pandas(filled, preserve_index=False)
+
+    first = as_arrow(table.head(1)).schema
+    lengths = {
+        x: table[x].astype("str").str.len().fillna(0).to_numpy(int).max(initial=1) for x in texts
     }
-    arrow = pa.Table.from_pandas(table.assign(**texts), preserve_index=False)
     about = {
-        **arrow.schema.metadata,
+        **first.metadata,
         "PANDAS_ATTRS": json.dumps(table.attrs),
         "table_meta_yaml": "\n".join(get_yaml_from_table(_header(table))),
-        **{
-            f"table::len::{k}": str(x.str.len().to_numpy().max(initial=1)) for k, x in texts.items()
-        },
+        **{f"table::len::{name}": str(length) for name, length in lengths.items()},
     }
-    fields = [x.with_type(pa.string()) if x.name in texts else x for x in arrow.schema]
-    pyarrow.parquet.write_table(arrow.cast(pa.schema(fields, about)), out)
+    schema = pa.schema([x.with_type(pa.string()) if x.name in texts else x for x in first], about)
+    with pyarrow.parquet.ParquetWriter(out, schema) as writer:
+        for block in blocks_of(table):
+            writer.write_table(as_arrow(block).cast(schema))
