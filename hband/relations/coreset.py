@@ -19,14 +19,14 @@ _CHECKS = 30
 _BLOCK = 2000  # stars
 
 
-def _probes(stars: Calibrators) -> int:
+def probes(stars: Calibrators) -> int:
     """Twice the terms of a quadratic in the coefficients, sigma and nu."""
     count = stars.terms.shape[1] + 2
     return (count + 1) * (count + 2)
 
 
 def _size(stars: Calibrators) -> int:
-    return max(_FEWEST_STARS, _STARS_A_PROBE * _probes(stars))
+    return max(_FEWEST_STARS, _STARS_A_PROBE * probes(stars))
 
 
 def is_worthwhile(stars: Calibrators) -> bool:
@@ -80,7 +80,7 @@ class Coreset:
     @classmethod
     def about(cls, stars: Calibrators, draws: Parameters) -> "Coreset":
         """Drawn, and then reweighted as little as will match the catalog around these draws."""
-        points = _some(draws, _probes(stars), _REACH)
+        points = _some(draws, probes(stars), _REACH)
         total, sizes = _of_catalog(stars, points)
         rough = cls.drawn(stars, sizes)
         changes, root = _changes(stars, points, rough.rows).T, np.sqrt(rough.counts)

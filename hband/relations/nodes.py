@@ -7,7 +7,6 @@ stays smooth even where slope x error is far above sigma.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp
 
 from hband.inference import student
 from hband.relations.population import outer, root
@@ -42,12 +41,19 @@ class Nodes:
         """(stars, draws), from coefficients shaped (draws, coefficients)."""
         terms = self.terms[rows]
         values = (terms.reshape(-1, terms.shape[-1]) @ coefficients.T).reshape(*terms.shape[:3], -1)
-        added = (values[:, :, 1:] ** 2).sum(axis=2) + self.label_variance[rows, None, None]
+        added = (
+            np.einsum("snld,snld->snd", values[:, :, 1:], values[:, :, 1:])
+            + self.label_variance[rows, None, None]
+        )
         # A normal error of sd s is about as wide as a Student-t of scale s nu / (nu + 1).
         variance = sigma**2 + added * (nu / (nu + 1)) ** 2
         squares = (y[rows, None, None] - values[:, :, 0]) ** 2 / variance
         density = student.log_density(squares, np.log(variance), nu)
-        return np.asarray(logsumexp(density + np.log(self.weight[rows, :, None]), axis=1))
+        if density.shape[1] == 1:
+            return density[:, 0]
+        highest = density.max(axis=1)
+        summed = np.einsum("sn,snd->sd", self.weight[rows], np.exp(density - highest[:, None]))
+        return np.asarray(highest + np.log(summed))
 
 
 def slices(

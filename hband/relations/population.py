@@ -4,6 +4,7 @@ It is a mixture of Gaussians, fitted by extreme deconvolution (Bovy, Hogg & Rowe
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -96,6 +97,14 @@ def _thinned(ews: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, np.ndarra
 def fit_population(ews: np.ndarray, errors: np.ndarray) -> Mixture:
     """With as many components as BIC asks for. `errors` is each star's covariance."""
     ews, errors = _thinned(ews, errors)
+    return _fitted(ews.astype(float).tobytes(), errors.astype(float).tobytes(), ews.shape[1])
+
+
+@lru_cache(maxsize=40)
+def _fitted(ew_bytes: bytes, error_bytes: bytes, lines: int) -> Mixture:
+    """Kept, since every order, prior and likelihood of a line has the same population."""
+    ews = np.frombuffer(ew_bytes).reshape(-1, lines)
+    errors = np.frombuffer(error_bytes).reshape(-1, lines, lines)
     best = _deconvolve(ews, errors, 1)
     for components in range(2, min(_MOST_COMPONENTS, len(ews) // _STARS_A_COMPONENT) + 1):
         if (richer := _deconvolve(ews, errors, components))[0] >= best[0]:

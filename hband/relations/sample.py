@@ -13,7 +13,7 @@ from hband.inference.nuts import Sampler, run_nuts
 from hband.inference.posterior import Diagnostics
 from hband.inference.progress import Progress, silent, stage
 from hband.relations.calibrators import Calibrators, Parameters
-from hband.relations.coreset import Coreset, is_worthwhile
+from hband.relations.coreset import Coreset, is_worthwhile, probes
 from hband.relations.fit import Fit, coefficients_of, population_arrays
 from hband.relations.mode import GAUSSIAN_NU, Mode
 from hband.relations.nodes import Nodes
@@ -24,7 +24,6 @@ from hband.relations.widen import widened
 _MODELS = "hband.relations.model"
 _USUAL_GROUPS = 3
 _GROUP_PRIORS = ("intercept_mean", "slope_mean", "intercept_sd", "slope_sd", "group_scale")
-_PILOT = Sampler(chains=2, tune=150, draws=150)
 _PILOTS = 2
 # An rms error of this much in the log likelihood moves a mean by at most as many sds.
 _MOST_ERROR = 0.02
@@ -80,9 +79,9 @@ def _sample(
         return Parameters(coefficients, posterior["sigma"].ravel(), posterior["nu"].ravel())
 
     if is_worthwhile(stars):
-        kept = Coreset.drawn(stars)
+        kept, short = Coreset.drawn(stars), Sampler(chains=2, tune=60, draws=probes(stars))
         for _ in range(_PILOTS):
-            pilot = prepared.run(kept, _PILOT, stage(progress, 0, 0))[0]
+            pilot = prepared.run(kept, short, stage(progress, 0, 0))[0]
             kept = Coreset.about(stars, parameters(pilot))
         posterior, statistics = prepared.run(kept, relation.sampler, progress)
         if kept.error(stars, parameters(posterior)) < _MOST_ERROR:

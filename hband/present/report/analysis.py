@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import pandas as pd
 
@@ -12,6 +13,7 @@ from hband.catalog.select import LABELS, Cuts
 from hband.errors import HbandError
 from hband.inference.nuts import Sampler
 from hband.inference.progress import Progress, stage
+from hband.inference.side_by_side import side_by_side
 from hband.io.number_lists import listed
 from hband.joint.fit import JointFit
 from hband.present import comparison, reuse
@@ -38,7 +40,8 @@ from hband.relations.settings import (
 )
 from hband.wording import counted
 
-_USUAL_FITS = 61  # for the progress bar
+_USUAL_FITS = 35  # of one target, for the progress bar
+_FITTING = 0.95  # of the whole time
 
 
 @dataclass(frozen=True)
@@ -120,8 +123,11 @@ class Analysis:
     def run(self) -> None:
         self.add(str(self.plan))
         self._trends()
-        for target in (name for name in paper.LINES if name in self.catalog):
-            self._target(target)
+        targets = [partial(self._part, name) for name in paper.LINES if name in self.catalog]
+        for part in side_by_side(targets, stage(self.progress, 0, _FITTING)):
+            self.add(*part.blocks)
+            self.fits |= part.fits
+        self.progress = stage(self.progress, _FITTING, 1)
         if not self.fits:
             reasons = [block for block in self.blocks if str(block).startswith("Not done")]
             raise HbandError(
@@ -139,10 +145,14 @@ class Analysis:
         with self._section("Look-up: all parameters together"):
             self._look_up()
 
+    def _part(self, target: str, progress: Progress) -> "Analysis":
+        part = Analysis(self.catalog, self.plan, progress)
+        part._target(target)
+        return part
+
     def _look_up(self) -> None:
         stars, fit = self.catalog[self.plan.cuts.keeps(self.catalog)], default_calibration()
-        step = stage(self.progress, 1 - 1 / _USUAL_FITS, 1)
-        results = lookup.looked_up(stars, self.plan.sampler.seed, step)
+        results = lookup.looked_up(stars, self.plan.sampler.seed, self.progress)
         self.calibration = fit
         self.add(lookup.summary_text(results, len(stars)))
         self.add(Table("lookup-agreement", lookup.agreement(results)), table_map(fit, results))
