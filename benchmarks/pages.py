@@ -31,7 +31,7 @@ _STILL = """() => changed && performance.now() - changed > 600
     && document.querySelector("[data-test-script-state=notRunning]")
     && !document.querySelector("[data-testid=stProgress], [data-testid=stSkeleton]")"""
 _FIRST_VIEW = "Calibrate"
-_READING_SECONDS = 15  # on the home page, before the tour
+_READING_SECONDS = 12  # on the home page, while the workers load their models
 Step = tuple[str, Callable[[], object]]
 
 
@@ -51,6 +51,7 @@ def _cold_and_typed(browser: Any, *command: list[str]) -> tuple[float, float]:
         user.page.goto(url)
         user.page.wait_for_selector(".js-plotly-plot .point")
         cold = time.perf_counter() - start
+        time.sleep(0 if command else _READING_SECONDS)
         user.page.goto(f"{url}/?CO162=1&Fe166=1.2")
         user.page.wait_for_selector(".js-plotly-plot .point")
         typed = [user.settle() and redraw(user.page, f"{2 + i / 2}") for i in range(7)]

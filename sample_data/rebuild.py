@@ -16,6 +16,7 @@ from hband import cli, samples
 from hband.api import ready_made_name, solve
 from hband.bands import BANDS
 from hband.catalog.lines import lines_in
+from hband.dashboard import ready_pairs
 from hband.dashboard.lessons import simulations as lessons
 from hband.inference.fitted import Problem
 from hband.inference.progress import silent
@@ -184,3 +185,4 @@ if __name__ == "__main__":
         write_catalogs(measured(spectra, "irtf"), cluster_giants)
         write_joint(spectra)
     write_fits(hband.read_catalog(samples.CATALOG))
+    ready_pairs.write()

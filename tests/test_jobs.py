@@ -9,6 +9,7 @@ import time
 
 import pytest
 
+from hband.dashboard.jobs import warming
 from hband.dashboard.jobs.queue import Lane
 from hband.errors import HbandError
 
@@ -120,6 +121,23 @@ def test_a_worker_that_dies_while_idle_costs_no_job(lane):
 def test_a_worker_yields_to_pages_and_has_the_thread_that_stops_batches_forking(lane):
     assert result(lane, lambda _: os.nice(0)) == min(os.nice(0) + 10, 19)
     assert result(lane, lambda _: threading.active_count()) > 1
+
+
+@pytest.mark.parametrize("groups", [False, True])
+@pytest.mark.parametrize("errors", [False, True])
+def test_a_worker_practises_on_the_model_that_was_just_compiled(monkeypatch, groups, errors):
+    """With any other it would compile, and keep a user's fit waiting."""
+
+    def asked_for(*key):
+        raise LookupError(key)
+
+    monkeypatch.setattr("hband.relations.sample.compiled_model", asked_for)
+    keys = []
+    for step in (warming._compile, warming._practise):
+        with pytest.raises(LookupError) as raised:
+            step(groups, errors, lambda _: None)
+        keys.append(raised.value.args)
+    assert keys[0] == keys[1]
 
 
 SERVER = """

@@ -117,7 +117,6 @@ def serve(niceness: int) -> None:
             _send(replies, ("error", (error, traceback.format_exc())))
 
     try:
-        # With this thread running, a batch of spectra does not fork processes of its own.
         threading.Thread(target=_listen, args=(inbox,), daemon=True).start()
         while True:
             reported = -math.inf

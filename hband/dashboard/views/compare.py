@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from hband.catalog.select import LABELS, Cuts
-from hband.dashboard import state
+from hband.dashboard import ready_pairs, state
 from hband.dashboard.jobs import background
 from hband.dashboard.text import HELP, escaped
 from hband.dashboard.views import fit_settings, selection
@@ -154,7 +154,8 @@ def pairs(relation: Relation, run: bool) -> None:
     work = state.working()
     task = partial(compare.search_pairs, work.table, relation)
     quick = len(work.table) <= background.QUICK_STARS
-    if found := background.computed(
+    ready = None if work.file else ready_pairs.of_sample(relation)
+    if found := ready or background.computed(
         "pairs", (work, relation), task, "Trying every pair", quick=quick, again=run
     ):
         rows = comparison.pair_table(found)

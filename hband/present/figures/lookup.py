@@ -31,7 +31,7 @@ def plane(y: str) -> dict[str, Any]:
     layout["xaxis"]["autorange"] = "reversed"
     if y == "logg":
         layout["yaxis"]["autorange"] = "reversed"
-    return layout
+    return theme.with_room(layout)
 
 
 def table_map(fit: JointFit, results: pd.DataFrame) -> Plot:

@@ -105,7 +105,7 @@ def line_by_line(star: Posterior) -> Plot:
     ]
     if not lines["used"].all():
         data.append(marks(lines[~lines["used"]], "observed", "error", "Left out", cross, 2))
-    layout = theme.frame("", "EW (Å)", height=380)
+    layout = theme.with_room(theme.frame("", "EW (Å)", height=380), bottom=86)
     layout["xaxis"] |= {"tickangle": -90, "dtick": 1}
     caption = (
         "Each line as observed, and as expected of a giant with these parameters, with 1σ bars."

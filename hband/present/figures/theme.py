@@ -93,6 +93,18 @@ def frame(x: str = "", y: str = "", *, height: int = 400, **more: Any) -> dict[s
     } | more
 
 
+def with_room(layout: dict[str, Any], bottom: int = 54) -> dict[str, Any]:
+    """Margins that already hold the labels and two rows of legend, for a plot that is typed at.
+
+    Plotly draws everything again each time that it must widen a margin.
+    """
+    above = {"xref": "paper", "yref": "paper", "y": 1, "yanchor": "bottom"}
+    return layout | {
+        "margin": {"l": 62, "r": 10, "t": _TOOLBAR + 50, "b": bottom},
+        "legend": layout["legend"] | above,
+    }
+
+
 def panels(
     titles: Sequence[tuple[str, str]],
     columns: int,
