@@ -45,6 +45,24 @@ def pymc_groups(stars: pd.DataFrame) -> Any:
         return pm.sample(nuts_sampler="nutpie", target_accept=0.9, **NUTS)
 
 
+def pymc_latent(stars: pd.DataFrame, order: int) -> Any:
+    """A true EW for each star, from a normal population (Kelly 2007)."""
+    import pymc as pm
+
+    x, error = stars["CO162"].to_numpy(), stars["CO162_err"].to_numpy()
+    with pm.Model():
+        centre, spread = pm.Normal("centre", x.mean(), 10), pm.HalfNormal("spread", 10)
+        true = pm.Normal("true", centre, spread, shape=x.size, initval=x)
+        pm.Normal("measured", true, error, observed=x)
+        slopes = pm.Normal("slopes", -100, 1500, shape=order)
+        mean = pm.Normal("m0", 4800, 1500) + sum(slopes[i] * true ** (i + 1) for i in range(order))
+        nu, sigma = pm.Gamma("nu", 2, 0.1), pm.HalfCauchy("sigma", 200)
+        pm.StudentT("y", nu=nu, mu=mean, sigma=sigma, observed=stars["teff"])
+        trace = pm.sample(nuts_sampler="nutpie", **NUTS)
+    # Judged, as hband is, on the relation's parameters alone.
+    return trace["posterior"].to_dataset()[["m0", "slopes", "nu", "sigma"]]
+
+
 def least_ess(trace: Any) -> float:
     import arviz
 
@@ -63,6 +81,11 @@ def refit(path: str, lines: str, order: str) -> float:
     if order == "groups":
         return refit_rate([lambda: pymc_groups(stars)] * 2)
     return refit_rate([lambda x=x: bambi_fit(stars, x, int(order))[1] for x in lines.split(",")])  # type: ignore[misc]
+
+
+def latent(path: str, order: str) -> float:
+    stars = pd.read_csv(path)
+    return refit_rate([lambda: pymc_latent(stars, int(order))] * 2)
 
 
 def script(path: str, output: str) -> float:

@@ -1,5 +1,6 @@
 """Fitting, predicting and measuring, against peers."""
 
+import itertools
 import statistics
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import hband
@@ -16,6 +18,8 @@ from benchmarks import data
 from hband.bands import BANDS
 
 HBAND = [sys.executable, "-m", "hband"]
+_DRAWS = "effective draws/s"
+_EW_ERROR = 0.3
 
 
 def run(*words: object) -> str:
@@ -42,7 +46,7 @@ def against_peers(peer_python: str, folder: Path) -> pd.DataFrame:
     # The peers take the EWs as exact and the stars as independent.
     stars = stars.drop(columns=["cluster", *(f"{line}_err" for line in BANDS)])
     path, new_path = data.saved(stars, folder / "177.csv"), data.saved(new, folder / "new.csv")
-    sixteen, rows = [line for line in BANDS if line != "Fe166"], []
+    rows = []
 
     def compare(work: str, unit: str, ours: float, theirs: float | str) -> None:
         rows.append(
@@ -55,24 +59,28 @@ def against_peers(peer_python: str, folder: Path) -> pd.DataFrame:
             )
         )
 
-    def refits(lines: list[str], **options: Any) -> float:
-        return rate(
-            lambda: sum(hband.fit(stars, lines=x, **options).diagnostics.ess_min for x in lines), 3
-        )
+    def refits(catalog: pd.DataFrame, lines: list[str], **options: Any) -> float:
+        """With a new seed each time, since a fit's effective draws vary by a fifth."""
+        seeds = itertools.count()
+        fit = partial(hband.fit, catalog, **options)
+        return rate(lambda: sum(fit(lines=x, seed=next(seeds)).diagnostics.ess_min for x in lines))
 
     for work, lines, order in (
         ("linear", ["CO162"] * 3, 1),
         ("cubic", ["CO162"] * 2, 3),
-        ("16 lines", sixteen, 1),
+        ("linear, six other lines", ["CO156", "Mg157", "CO160", "Fe161", "CO166", "Al167"], 1),
     ):
         theirs = run(*peer, "refit", path, ",".join(lines), order)
-        compare(
-            f"Refit, 177 stars, {work}", "effective draws/s", refits(lines, order=order), theirs
-        )
+        compare(f"Refit, 177 stars, {work}", _DRAWS, refits(stars, lines, order=order), theirs)
     theirs = run(*peer, "refit", path, "CO162", "groups")
-    compare(
-        "Refit by metallicity", "effective draws/s", refits(["CO162"], by_metallicity=True), theirs
-    )
+    compare("Refit by metallicity", _DRAWS, refits(stars, ["CO162"], by_metallicity=True), theirs)
+
+    noise = np.random.default_rng(0).normal(0, _EW_ERROR, len(stars))
+    noisy = stars.assign(CO162=stars["CO162"] + noise, CO162_err=_EW_ERROR)
+    for form, order in (("linear", 1), ("cubic", 3)):
+        theirs = run(*peer, "latent", data.saved(noisy, folder / "noisy.csv"), order)
+        ours = refits(noisy, ["CO162"], order=order)
+        compare(f"Refit with EW errors of {_EW_ERROR} Å, {form}", _DRAWS, ours, theirs)
 
     words = ["fit", path, "--target", "teff", "--lines", "CO162", "-o", folder / "fit.nc"]
     commands = [[*HBAND, *words], [*peer, "script", path, folder / "peer.nc"]]
@@ -86,9 +94,6 @@ def against_peers(peer_python: str, folder: Path) -> pd.DataFrame:
         "stars/s",
         rate(lambda: len(hband.estimate(new, fits.pop()))),
         theirs,
-    )
-    compare(
-        "10,000 stars, joint look-up", "stars/s", rate(lambda: len(hband.estimate(new)), 3), theirs
     )
 
     for library, files in data.spectra().items():
