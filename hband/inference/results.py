@@ -15,6 +15,7 @@ from hband.inference.descriptions import described
 from hband.inference.fitted import Fitted
 from hband.inference.progress import Progress
 from hband.io import limits
+from hband.io.paging import paged, paged_column
 
 RESULTS = ["teff", "teff_lo", "teff_hi", "feh", "feh_lo", "feh_hi"]
 # These follow `flags` and `notes` in the table.
@@ -43,7 +44,7 @@ class Block:
 
     @classmethod
     def blank(cls, count: int) -> "Block":
-        values = {name: np.full(count, np.nan) for name in (*RESULTS, *FURTHER)}
+        values = {name: paged(np.full(count, np.nan)) for name in (*RESULTS, *FURTHER)}
         return cls(values, np.full(count, "", dtype=object), [], [])
 
 
@@ -99,17 +100,18 @@ def joined(remarks: Remarks, count: int) -> np.ndarray:
 def _assemble(
     table: pd.DataFrame, whole: Block, flags: np.ndarray, notes: np.ndarray
 ) -> pd.DataFrame:
+    if "ew_flags" in table:
+        # What is wrong with the EWs does not touch an answer from the whole spectrum.
+        earlier = table["ew_flags"].astype("str").to_numpy(object, na_value="")
+        for row in np.flatnonzero((earlier != "") & (whole.method != "spectrum")):
+            flags[row] = f"{earlier[row]}; {flags[row]}".strip("; ")
     texts = {"flags": flags, "notes": notes, "method": whole.method}
-    columns = whole.values | {name: pd.array(text, dtype="str") for name, text in texts.items()}
+    columns = whole.values | {
+        name: paged_column(pd.Series(text, dtype="str")).array for name, text in texts.items()
+    }
     order = [*RESULTS, "flags", "notes", *FURTHER, "method"]
     result = pd.DataFrame({name: columns[name] for name in order}, table.index, copy=False)
     result.insert(0, "star", table["star"])
-    if "ew_flags" in table:
-        # What is wrong with the EWs does not touch an answer from the whole spectrum.
-        earlier = (
-            table["ew_flags"].astype("str").fillna("").mask(result["method"] == "spectrum", "")
-        )
-        result["flags"] = (earlier + "; " + result["flags"]).str.strip("; ")
     renames = {}
     for name in table.columns.intersection(result.columns):
         renames[name] = f"{name}_input"

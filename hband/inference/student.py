@@ -10,7 +10,7 @@ def log_kernel(
     distance: np.ndarray, log_det: Values, nu: Values, dimensions: Values = 1
 ) -> np.ndarray:
     """`log_density` up to a term that depends only on `nu` and `dimensions`."""
-    return np.asarray(-log_det / 2 - (nu + dimensions) / 2 * np.log(nu + distance))
+    return np.asarray((np.log(nu + distance) * (nu + dimensions) + log_det) * -0.5)
 
 
 def log_density(

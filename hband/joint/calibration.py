@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from hband.joint import regression
+from hband.joint.axis import Axis
 from hband.joint.population import Population
 from hband.joint.regression import Regression
 
-_BINS = 128
 _POPULATION_AXES = {
     "prior": ("class", "point"),
     "means": ("class", "point", "feature"),
@@ -30,19 +30,6 @@ AXES = {
     "label_error": ("class", "point", "label"),
     "remoteness": ("point",),
 }
-
-
-@dataclass(frozen=True)
-class Axis:
-    """How weights on the points become the density of one label."""
-
-    bins: np.ndarray
-    groups: np.ndarray  # (groups, classes): 1 for the classes that share their label errors
-    kernel: np.ndarray  # (groups * points, bins): each point's label error, summing to 1
-
-    def density(self, weights: np.ndarray) -> np.ndarray:
-        """(stars, bins), from weights shaped (stars, classes, points)."""
-        return np.asarray((self.groups @ weights).reshape(len(weights), -1) @ self.kernel)
 
 
 @dataclass(frozen=True)
@@ -89,19 +76,25 @@ class Calibration:
 
     @cached_property
     def axes(self) -> tuple[Axis, ...]:
-        alike = (self.label_error[:, None] == self.label_error).all(axis=(2, 3))
-        groups, axes = np.unique(alike, axis=0).astype(np.float32), []
-        for values, error in zip(self.points.T, np.moveaxis(self.label_error, -1, 0), strict=True):
-            margin = 4 * np.median(error)
-            bins = np.linspace(values.min() - margin, values.max() + margin, _BINS)
-            sd = np.maximum(error[groups.argmax(axis=1), :, None], (bins[1] - bins[0]) / 2)
-            z = (bins - values[:, None]).astype(np.float32) / sd.astype(np.float32)
-            kernel = np.exp(-0.5 * np.minimum(z * z, 60)).reshape(-1, _BINS)
-            axes.append(Axis(bins, groups, kernel / kernel.sum(axis=1, keepdims=True)))
-        return tuple(axes)
+        return tuple(map(Axis.of, self.points.T, np.moveaxis(self.label_error, -1, 0)))
+
+    @cached_property
+    def prior_below(self) -> np.ndarray:
+        """(points,): the share of the prior that is more metal-poor than each point."""
+        order = np.argsort(self.points[:, 1])
+        below = np.append(0, self.giants.prior.sum(axis=0)[order].cumsum())
+        return np.asarray(
+            below[np.searchsorted(self.points[order, 1], self.points[:, 1])] / below[-1]
+        )
+
+    @cached_property
+    def label_variance(self) -> np.ndarray:
+        """(labels,): the mean square of `label_error`."""
+        return np.asarray(np.mean(self.label_error**2, axis=(0, 1)))
 
     @cached_property
     def prior_map(self) -> np.ndarray:
         """The prior of Teff and [Fe/H] on their bins."""
         teff, feh = self.axes[:2]
-        return np.asarray((teff.kernel.T * (teff.groups @ self.giants.prior).ravel()) @ feh.kernel)
+        at_nodes = (teff.shares * self.giants.prior.ravel()) @ feh.shares.T
+        return np.asarray(teff.kernel.T @ (at_nodes @ feh.kernel))

@@ -84,15 +84,16 @@ class Distances:
 def invert(matrices: np.ndarray) -> np.ndarray:
     """Invert positive definite matrices, (size, size, ...), in place; their log determinants.
 
-    By bordering, a row at a time for all matrices at once. LAPACK takes them one by one, which
-    at this size is twice as slow.
+    By Cholesky factors, a row at a time for all matrices at once. LAPACK takes them one by one,
+    which at this size is several times slower.
     """
-    pivots = np.empty(matrices.shape[1:])
+    root, whitening = matrices, np.zeros_like(matrices)
     for k in range(len(matrices)):
-        inverse, border = matrices[:k, :k], matrices[k, :k]
-        solved = np.einsum("ij...,j...->i...", inverse, border)
-        pivots[k] = matrices[k, k] - np.einsum("i...,i...->...", solved, border)
-        matrices[k, k] = 1 / pivots[k]
-        matrices[k, :k] = matrices[:k, k] = solved * -matrices[k, k]
-        inverse -= solved[:, None] * border
-    return np.asarray(np.log(pivots).sum(axis=0))
+        column = root[k:, k] - np.einsum("ij...,j...->i...", root[k:, :k], root[k, :k])
+        whitening[k, k] = scale = 1 / np.sqrt(column[0])
+        np.multiply(column, scale, out=root[k:, k])
+        np.einsum("i...,ij...->j...", root[k, :k] * -scale, whitening[:k, :k], out=whitening[k, :k])
+    for k in range(len(matrices)):
+        row = np.einsum("i...,ij...->j...", whitening[k:, k], whitening[k:, : k + 1])
+        matrices[k, : k + 1] = matrices[: k + 1, k] = row
+    return np.asarray(-2 * np.log(whitening.diagonal()).sum(axis=-1))

@@ -67,11 +67,7 @@ def uninformed(posteriors: Posteriors) -> np.ndarray:
 
 def upper_limit(posteriors: Posteriors) -> np.ndarray:
     """Whether [Fe/H] is bounded from below only by where the calibrators end."""
-    feh, prior = (
-        posteriors.calibration.points[:, 1],
-        posteriors.calibration.giants.prior.sum(axis=0),
-    )
-    poorest = feh <= np.quantile(feh, _POOREST, weights=prior, method="inverted_cdf")
+    poorest = posteriors.calibration.prior_below < _POOREST
     held = posteriors.by_point @ poorest.astype(np.float32)
     return np.asarray((held > _UNBOUNDED) & np.isnan(posteriors.known[:, 1]))
 

@@ -53,7 +53,7 @@ def fill_by_broadcasting(graph: Any, node: Apply) -> list[Tensor] | None:
     like, value = node.inputs
     if like.type.broadcastable != node.outputs[0].type.broadcastable:
         return None
-    return [pt.broadcast_to(value, tuple(like.shape))]
+    return [pt.broadcast_to(value, tuple(pt.shape(like)))]
 
 
 def joint_model(

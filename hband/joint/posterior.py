@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 
 from hband.inference.posterior import HDI_PROBABILITY
 from hband.joint import priors
+from hband.joint.axis import Axis
 from hband.joint.calibration import Calibration
 from hband.joint.population import Population, with_gaps
 from hband.joint.regression import Regression
@@ -96,7 +97,7 @@ class Posteriors:
         free = np.full((len(giants), count), np.nan)
         first = cls(calibration, observed, giants, _normalised(others)[1], free, free)
         if calibration.regression:
-            giants = giants + first._mixed_with(calibration.regression)
+            giants += first._mixed_with(calibration.regression)
         return replace(
             first, log_likelihood=giants, known=known[:, :count], known_error=error[:, :count]
         )
@@ -156,11 +157,6 @@ class Posteriors:
             total += np.nan_to_num(-0.5 * z * z - np.log(sd))
         return total
 
-    def binned(self, label: int, weights: np.ndarray) -> Marginal:
-        axis = self.calibration.axes[label]
-        density = axis.density(weights)
-        return Marginal(np.broadcast_to(axis.bins, density.shape), density)
-
     @cached_property
     def by_point(self) -> np.ndarray:
         """(stars, points): the weights, summed over the classes."""
@@ -169,13 +165,15 @@ class Posteriors:
     @cached_property
     def at_points(self) -> tuple[Marginal, ...]:
         """Each label's marginal, where stated values only weigh the points."""
-        return tuple(self.binned(i, self.weights) for i in range(self.known.shape[1]))
+        return _binned(self.weights, *self.calibration.axes)
 
     @cached_property
     def before_own_value(self) -> tuple[Marginal, ...]:
         """Each label's marginal, given the stated values of the others."""
         return tuple(
-            self.binned(i, self._weights(i)) if np.isfinite(known).any() else self.at_points[i]
+            _binned(self._weights(i), self.calibration.axes[i])[0]
+            if np.isfinite(known).any()
+            else self.at_points[i]
             for i, known in enumerate(self.known.T)
         )
 
@@ -194,9 +192,9 @@ class Posteriors:
     def correlation(self) -> np.ndarray:
         """Of Teff and [Fe/H]."""
         points = self.calibration.points[:, :2] - self.calibration.points[:, :2].mean(axis=0)
-        moments = self.by_point @ np.column_stack([points, points.prod(axis=1)])
+        moments = self.by_point @ np.array([*points.T, points[:, 0] * points[:, 1]], np.float32).T
         # A stated value leaves a label only this share of its point's movement.
-        variance = np.mean(self.calibration.label_error[..., :2] ** 2, axis=(0, 1))
+        variance = self.calibration.label_variance[:2]
         left = np.where(
             np.isnan(self.known[:, :2]), 1, 1 - variance / (variance + self.known_error[:, :2] ** 2)
         )
@@ -239,6 +237,14 @@ class Posteriors:
         return np.asarray(self.expected + own[..., 0])
 
 
+def _binned(weights: np.ndarray, *axes: Axis) -> tuple[Marginal, ...]:
+    columns = np.ascontiguousarray(weights.reshape(len(weights), -1).T)
+    return tuple(
+        Marginal(np.broadcast_to(x.bins, (len(weights), x.bins.size)), x.density(columns))
+        for x in axes
+    )
+
+
 def _with_known(marginal: Marginal, known: np.ndarray, error: np.ndarray) -> Marginal:
     """Times the stated value's likelihood, on values that resolve it wherever it lies."""
     if not (rows := np.flatnonzero(np.isfinite(known))).size:
@@ -264,10 +270,10 @@ def _with_known(marginal: Marginal, known: np.ndarray, error: np.ndarray) -> Mar
 
 
 def _normalised(log_weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Weights that sum to 1 for each star, and the log of what they summed to."""
+    """In place: weights that sum to 1 for each star, and the log of what they summed to."""
     top = log_weight.max(axis=(1, 2), keepdims=True)
     # The floor keeps products of weights clear of subnormal numbers, which are slow.
-    weights = log_weight - top
+    weights = np.subtract(log_weight, top, out=log_weight)
     np.exp(np.maximum(weights, -40, out=weights), out=weights)
     total = weights.sum(axis=(1, 2), keepdims=True)
     weights /= total

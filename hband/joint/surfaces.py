@@ -86,8 +86,8 @@ class Surfaces:
         return np.asarray(np.linalg.norm(self._plain(labels) @ self._rough, axis=1) / self._unit)
 
     def _kernel(self, labels: np.ndarray) -> np.ndarray:
-        steps = (labels[:, None] - self._centres) / self._length
-        return np.asarray(np.exp(-0.5 * (steps**2).sum(axis=-1)))
+        steps = (labels / self._length).T[:, :, None] - (self._centres / self._length).T[:, None]
+        return np.asarray(np.exp(-0.5 * np.einsum("lsc,lsc->sc", steps, steps, order="C")))
 
     def _smooth(self, labels: np.ndarray) -> np.ndarray:
         return np.column_stack([np.full(len(labels), 2.0), self._kernel(labels) @ self._whitening])
