@@ -25,7 +25,9 @@ AS_GOOD = 0.01  # a held-out rms within this share of the lowest
 MAX_PARETO_K = 0.7
 _EVEN_WEIGHTS = 0.4  # the range of a star's log likelihood over the draws
 _LOO_BLOCK = 100
-_LOO_DRAWS_ON_LARGE = 1000
+# The more stars, the less any one's likelihood varies, and the fewer draws its mean needs.
+_LOO_VALUES = 12_000_000  # draws x stars
+_FEWEST_LOO_DRAWS = 250
 _PAIR_STARS = 5000
 # A line that fewer stars have would shrink the set that all pairs must share.
 _PAIR_COVERAGE = 0.8
@@ -49,7 +51,7 @@ def loo(fit: Fit) -> Loo:
     from arviz_stats.base import array_stats
 
     y = fit.calibrators.y
-    step = 1 if y.size <= 2000 else max(fit.diagnostics.draws // _LOO_DRAWS_ON_LARGE, 1)
+    step = max(fit.diagnostics.draws // max(_LOO_VALUES // y.size, _FEWEST_LOO_DRAWS), 1)
     elpd, pareto_k = np.empty(y.size), np.zeros(y.size)
     for block in (slice(start, start + _LOO_BLOCK) for start in range(0, y.size, _LOO_BLOCK)):
         density = fit.log_likelihood(block, step)
