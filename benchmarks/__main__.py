@@ -1,4 +1,4 @@
-"""`python -m benchmarks PEER_PYTHON [calls] [work] [pages] [large] [scale] [class]`."""
+"""`python -m benchmarks PEER_PYTHON [PART...]`."""
 
 import os
 import platform
@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import calls, classroom, pages, scale, work
+from benchmarks import classroom, first_release, joint, pages, scale, work
 from hband.validation.document import markdown
 
 peer_python, *chosen = sys.argv[1:]
@@ -14,10 +14,11 @@ print(f"Python {platform.python_version()}, {os.cpu_count()} cores, {platform.ma
 with tempfile.TemporaryDirectory() as scratch:
     folder = Path(scratch)
     parts = {
-        "calls": lambda: [calls.on_the_sample()],
         "work": lambda: [work.against_peers(peer_python, folder)],
+        "joint": lambda: [joint.against_peers(peer_python, folder)],
         "pages": lambda: [pages.first_fit(folder), pages.against_one_plot(), pages.sample_views()],
         "large": lambda: [pages.large_views(folder)],
+        "release": lambda: [first_release.large_catalog(folder)],
         "scale": lambda: [scale.every_command(folder), scale.growth(folder)],
         "class": lambda: [classroom.twenty_sessions(folder)],
     }

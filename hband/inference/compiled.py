@@ -57,7 +57,7 @@ def _load_or_compile(key: tuple[Any, ...]) -> Any:
     path = None
     with contextlib.ExitStack() as turn:
         with _optional("read"):
-            path = _cache_folder() / f"{key[1]}-{_fingerprint(key)}.pickle"
+            path = cache_folder() / f"{key[1]}-{_fingerprint(key)}.pickle"
             # A process that finds another compiling waits for its result.
             with contextlib.suppress(OSError, NotImplementedError):
                 turn.enter_context(filelock.FileLock(path.with_suffix(".lock")))
@@ -80,7 +80,7 @@ def _optional(action: str) -> Iterator[None]:
         _log.warning("The cache of compiled models cannot be %s: %r", action, error)
 
 
-def _cache_folder() -> Path:
+def cache_folder() -> Path:
     folder = Path(os.environ.get("HBAND_CACHE") or platformdirs.user_cache_dir("hband"))
     with contextlib.suppress(OSError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -1,6 +1,5 @@
 """A session's background jobs: ask for a result, and show progress until it is there."""
 
-import secrets
 from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any
@@ -120,10 +119,6 @@ def follow(
     for message in dict.fromkeys(job.error for job in done if job.error):
         (st.info if message == "Cancelled." else st.error)(escaped(message))
     return [job.result for job in done if not job.error]
-
-
-def token() -> str:
-    return secrets.token_hex(6)
 
 
 def is_bulky(files: list[File]) -> bool:

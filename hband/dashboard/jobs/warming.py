@@ -9,7 +9,7 @@ from hband import samples
 from hband.api import solve
 from hband.dashboard.jobs.queue import Lane
 from hband.dashboard.jobs.worker import Worker
-from hband.inference.compiled import _cache_folder
+from hband.inference.compiled import cache_folder
 from hband.inference.nuts import Sampler
 from hband.inference.progress import Progress, silent
 from hband.relations import paper
@@ -34,11 +34,11 @@ def _practise(groups: bool, errors: bool, progress: Progress) -> None:
     _ = solve(relation_problem(stars, relation)).scores
 
 
-def _prepare(lane: Lane, errors: bool) -> None:
+def _prepare(lane: Lane, models: list[tuple[bool, bool]]) -> None:
     """The compiler is a process apart: no fit queues behind it, and its memory is given back."""
     compiler = Worker(_LOWEST_PRIORITY)
     try:
-        for groups in (False, True):
+        for groups, errors in models:
             compiler.run(partial(_compile, groups, errors), silent)
             lane.when_idle(partial(_practise, groups, errors))
     finally:
@@ -46,10 +46,12 @@ def _prepare(lane: Lane, errors: bool) -> None:
 
 
 def start(lane: Lane) -> None:
-    """Two models at a time, the polynomials first."""
-    if not os.access(_cache_folder(), os.W_OK):
+    """Two models at a time, the polynomials first. Errors take longer, so each queue has one."""
+    if not os.access(cache_folder(), os.W_OK):
         return  # a compiler could not hand its work on
     for errors in (False, True):
-        timer = threading.Timer(_PAUSE_SECONDS, _prepare, (lane, errors))
+        timer = threading.Timer(
+            _PAUSE_SECONDS, _prepare, (lane, [(False, errors), (True, not errors)])
+        )
         timer.daemon = True
         timer.start()
