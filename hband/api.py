@@ -30,6 +30,7 @@ from hband.intake import WholeSpectra, as_table, keep_spectrum, measured_whole, 
 from hband.io.answers import Answers
 from hband.io.files import PathLike
 from hband.io.objects import Tabular, in_unit
+from hband.io.threads import one_blas_thread
 from hband.joint.cross_check import cross_check
 from hband.joint.fit import JointFit
 from hband.joint.groups import groups_of
@@ -427,7 +428,8 @@ def posterior(
     table = with_known(table, _index_of(star, table), teff=teff, feh=feh)
     rows = Rows(table, model.settings.lines, model.problem.recipe)
     stars, spectra = rows.stars(slice(1))[0], rows.spectra(slice(1))
-    found = list(joint_answers(model, stars, spectra))
+    with one_blas_thread():
+        found = list(joint_answers(model, stars, spectra))
     result = results_table(table, model, partial(look_up, found=found), 1, silent).iloc[0]
     if not found:
         raise HbandError(f"There is no posterior: {result['flags']}.")

@@ -228,3 +228,19 @@ def test_no_worker_outlives_a_signal(number):
             break
         time.sleep(0.1)
     assert not running(process.pid)
+
+
+def test_a_look_up_leaves_no_arrays_to_the_garbage_collector(giants):
+    import gc
+
+    from hband.joint.posterior import Posteriors
+
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(isinstance(x, Posteriors) for x in gc.get_objects())
+        hband.estimate(hband.samples.SPECTRA)
+        hband.estimate(giants.head(5), feh="-1+-0.2")
+        assert sum(isinstance(x, Posteriors) for x in gc.get_objects()) == before
+    finally:
+        gc.enable()

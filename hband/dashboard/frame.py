@@ -7,8 +7,10 @@ import streamlit as st
 from hband.dashboard import internals, preload
 from hband.dashboard.text import escaped
 from hband.errors import HbandError
+from hband.io.threads import one_blas_thread
 
 
+@one_blas_thread()
 def run(page: Any) -> None:
     preload.finish()
     from hband.dashboard.jobs import background

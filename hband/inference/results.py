@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from hband.catalog.stars import EXPOSURE, SPECTRUM, UNSTATED_ERROR, Remarks, Rows
 from hband.inference.descriptions import described
@@ -16,6 +15,7 @@ from hband.inference.fitted import Fitted
 from hband.inference.progress import Progress
 from hband.io import limits
 from hband.io.paging import paged, paged_column
+from hband.io.threads import one_blas_thread
 
 RESULTS = ["teff", "teff_lo", "teff_hi", "feh", "feh_lo", "feh_hi"]
 # These follow `flags` and `notes` in the table.
@@ -48,6 +48,7 @@ class Block:
         return cls(values, np.full(count, "", dtype=object), [], [])
 
 
+@one_blas_thread()
 def results_table(
     table: pd.DataFrame,
     fit: F,
@@ -77,9 +78,8 @@ def results_table(
     else:
         pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
         try:
-            with threadpool_limits(1):
-                for done in pool.map(work, starts):
-                    progress(done / len(table))
+            for done in pool.map(work, starts):
+                progress(done / len(table))
         finally:
             pool.shutdown(cancel_futures=True)
     own = table.drop(columns=[SPECTRUM, EXPOSURE], errors="ignore")

@@ -6,9 +6,8 @@ from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecut
 from functools import partial
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
-
 from hband.inference.progress import Progress
+from hband.io.threads import one_blas_thread
 
 T = TypeVar("T")
 
@@ -22,7 +21,7 @@ def side_by_side(tasks: Sequence[Callable[[Progress], T]], progress: Progress) -
             raise CancelledError
         fractions[index] = fraction
 
-    with threadpool_limits(1), ThreadPoolExecutor(len(tasks) or 1) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(len(tasks) or 1) as pool:
         try:
             futures = [pool.submit(task, partial(report, i)) for i, task in enumerate(tasks)]
             while True:

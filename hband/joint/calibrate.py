@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri
-from threadpoolctl import threadpool_limits
 
 from hband.errors import quietly
 from hband.inference.compiled import without_c
 from hband.inference.progress import Progress
+from hband.io.threads import one_blas_thread
 from hband.joint import priors
 from hband.joint.calibration import Calibration
 from hband.joint.calibrators import Calibrators, with_rough_teff
@@ -37,7 +37,7 @@ def calibrate(
 ) -> Calibrated:
     """`others` are the features of stars that are not cool giants."""
     surfaces, random = Surfaces(data, prior), np.random.default_rng(seed)
-    with threadpool_limits(1), quietly(), without_c():
+    with one_blas_thread(), quietly(), without_c():
         mode = find_mode(data, surfaces, prior, progress)
     steps = mode.surface_steps(_DRAWS, random)
     draws = {x: (mode.point[x] + steps[x]).astype("f4") for x in ("shapes", "coefficients")}

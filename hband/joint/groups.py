@@ -13,6 +13,7 @@ from hband.inference.descriptions import described
 from hband.inference.progress import Progress, silent, stage
 from hband.inference.results import Block, results_table
 from hband.io import limits
+from hband.io.threads import one_blas_thread
 from hband.joint.cluster import Group, Likelihoods
 from hband.joint.combine import combined, repeats
 from hband.joint.fit import JointFit
@@ -64,6 +65,7 @@ def group_names(table: pd.DataFrame, by: str | None) -> pd.Series:
     return names
 
 
+@one_blas_thread()
 def groups_of(
     table: pd.DataFrame,
     fit: JointFit,

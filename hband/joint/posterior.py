@@ -182,10 +182,13 @@ class Posteriors:
         parts = zip(self.before_own_value, self.known.T, self.known_error.T, strict=True)
         return tuple(_with_known(*each) for each in parts)
 
-    @cached_property
+    @property
     def without_known(self) -> "Posteriors":
-        if np.isnan(self.known).all():
-            return self
+        # Were it to keep itself, its large arrays would last until the garbage collector ran.
+        return self if np.isnan(self.known).all() else self._without_known
+
+    @cached_property
+    def _without_known(self) -> "Posteriors":
         return replace(self, known=np.full(self.known.shape, np.nan))
 
     @cached_property

@@ -12,6 +12,7 @@ from hband.inference.fitted import Problem
 from hband.inference.nuts import Sampler, run_nuts
 from hband.inference.posterior import Diagnostics
 from hband.inference.progress import Progress, silent, stage
+from hband.io.threads import one_blas_thread
 from hband.relations.calibrators import Calibrators, Parameters
 from hband.relations.coreset import Coreset, is_worthwhile, probes
 from hband.relations.fit import Fit, coefficients_of, population_arrays
@@ -57,6 +58,7 @@ def groups_model(errors: bool, size: int = _USUAL_GROUPS) -> Any:
     return compiled_model(_MODELS, "by_metallicity", size, errors)
 
 
+@one_blas_thread()
 def sample_relation(problem: Problem[Relation], progress: Progress = silent) -> Fit:
     relation, stars = problem.settings, Calibrators(problem)
     posterior, statistics = _sample(relation, stars, progress)

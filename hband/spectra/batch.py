@@ -17,6 +17,7 @@ from hband.errors import HbandError, Question, reading
 from hband.io.answers import Answers, as_asked
 from hband.io.files import File, stem
 from hband.io.paging import with_arrays_paged
+from hband.io.threads import one_blas_thread
 from hband.io.workers import in_workers, worker_count
 from hband.spectra.measurement import Measurement, MeasureSettings, measure_spectrum
 from hband.spectra.read import ANSWER_KEYS, read_spectra
@@ -174,6 +175,7 @@ def _survey(keys: set[str], batch: Batch, position: int) -> tuple[set[str], set[
     return set(answers).union(*map(_unstated, spectra)), units
 
 
+@one_blas_thread()
 def measure_all(batch: Batch, progress: Callable[[float], None]) -> list[Row]:
     """The rows of every file, in order."""
     rows: list[Row] = []

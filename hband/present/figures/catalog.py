@@ -30,6 +30,10 @@ def _grid(catalog: pd.DataFrame, pairs: list[tuple[str, str]], colour: str, one_
         titles = [(theme.title_of(x), "" if i % 3 else "EW (Å)") for i, (x, _) in enumerate(pairs)]
         lines = [theme.plain(line) for _, line in pairs]
         layout = theme.panels(titles, 3, row_height=260, headings=lines, row_gap=100)
+        # Plotly would draw all the panels again for each margin that it had to widen.
+        for name in (name for name in layout if "axis" in name):
+            layout[name]["automargin"] = False
+        layout["margin"] |= {"l": 54, "b": 130}
     data = [
         trace
         for index, (x, y) in enumerate(pairs)
