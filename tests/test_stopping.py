@@ -52,7 +52,8 @@ def test_a_stopped_server_leaves_nothing(tmp_path, stop):
         running = processes_with(f"HBAND_CACHE={cache}")
         assert len(running) >= 4  # the server, two compilers and the fit
         for pid in running:  # shared memory and named semaphores would outlive them
-            assert "/dev/shm" not in Path(f"/proc/{pid}/maps").read_text()
+            with contextlib.suppress(OSError):  # a library's brief child may have ended
+                assert "/dev/shm" not in Path(f"/proc/{pid}/maps").read_text()
         os.killpg(process.pid, stop)  # as a terminal sends it
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(60)
