@@ -1,7 +1,7 @@
 """Run every analysis of the paper on a catalog, and set out the results in order."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -12,7 +12,7 @@ from hband.catalog.lines import lines_in
 from hband.catalog.select import LABELS, Cuts
 from hband.errors import HbandError
 from hband.inference.nuts import Sampler
-from hband.inference.progress import Progress, silent, stage
+from hband.inference.progress import Progress, stage
 from hband.inference.side_by_side import side_by_side
 from hband.io.number_lists import listed
 from hband.joint.fit import JointFit
@@ -197,20 +197,6 @@ class Analysis:
             self.fits[relation] = ready_made(problem) or solve(problem, step)
         return self.fits[relation]
 
-    def _fit_ahead(self, relations: list[Relation], best_orders: bool = False) -> list[Relation]:
-        """Fit and score them two at a time. Any that cannot be fitted fails when it is used."""
-
-        def fitted(some: list[Relation], _: Progress) -> list[Relation]:
-            some = compare.at_best_orders(self.catalog, some) if best_orders else some
-            for relation in some:
-                with suppress(HbandError):
-                    self.fit(relation).scores  # noqa: B018
-            return some
-
-        half = (len(relations) + 1) // 2
-        halves = [partial(fitted, relations[:half]), partial(fitted, relations[half:])]
-        return [relation for some in side_by_side(halves, silent) for relation in some]
-
     @contextmanager
     def _section(self, title: str = "", level: int = 2) -> Iterator[None]:
         """What this catalog cannot support is said, and the report goes on."""
@@ -235,7 +221,7 @@ class Analysis:
         self.add(Heading(f"{label}: all lines"), priors_text(self.plan.fullest(target)))
         relations = [self.relation(target, line) for line in lines_in(self.catalog)]
         best = self.plan.order(target) is None
-        for relation in self._fit_ahead(relations, best):
+        for relation in compare.at_best_orders(self.catalog, relations) if best else relations:
             with self._section():
                 fits.append(self.fit(relation))
         if not fits:
@@ -285,8 +271,7 @@ class Analysis:
                 self._orders(poor, f"{name}-orders-metal-poor")
 
     def _orders(self, relation: Relation, name: str) -> None:
-        relations = self._fit_ahead([replace(relation, order=order) for order in (1, 2, 3)])
-        fits = [self.fit(each) for each in relations]
+        fits = [self.fit(replace(relation, order=order)) for order in (1, 2, 3)]
         result = compare.compare_orders(fits)
         table, verdict = comparison.order_table(result), comparison.order_verdict(result)
         self.add(verdict, relation_plots.orders(fits), Table(name, table))
