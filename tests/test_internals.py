@@ -1,9 +1,14 @@
 """What the dashboard assumes of Streamlit's internals still holds."""
 
 import inspect
+import os
+import subprocess
+import sys
 from pathlib import Path
 
+import pytest
 import streamlit
+from browser import server
 from streamlit import net_util, runtime
 from streamlit.testing.v1 import AppTest
 from streamlit.web import cli
@@ -63,3 +68,12 @@ def test_streamlit_advertises_nothing(monkeypatch):
     monkeypatch.setattr(skills, "nudge_suppression_reason", lambda app_dir: "")  # it must exist
     internals.serve(["--server.headless=false"])
     assert skills.nudge_suppression_reason(str(SITE))
+
+
+@pytest.mark.slow
+def test_a_first_launch_that_opens_a_browser_asks_nothing(tmp_path):
+    # A new home has no Streamlit credentials. With no PATH, no real browser opens.
+    env = os.environ | {"HOME": str(tmp_path), "PATH": "", "BROWSER": "/bin/true"}
+    command = (sys.executable, "-m", "hband", "app", "--port")
+    with server(command, env=env, stdin=subprocess.DEVNULL) as (_, process):
+        assert process.poll() is None
