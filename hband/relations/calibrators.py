@@ -16,7 +16,7 @@ from hband.relations.population import Mixture, fit_population, one_sigma_change
 from hband.relations.scores import FOLDS, held_out_residuals, posterior_mode
 from hband.relations.settings import Relation, design
 
-_BLOCK = 2000
+_BLOCK = 60_000  # stars x points
 _FEWEST_FOR_A_POPULATION = 10
 _MOST_FOR_THREE_NODES = 20_000  # stars; one node still has the exact mean and variance
 # Shares of the residual variance that errors explain. Below the first they stay in sigma, which
@@ -87,24 +87,31 @@ class Calibrators:
     def _points(
         self, group: int, population: Mixture, count: int
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
-        """Blocks of a group's rows, with weights, EWs and terms at their possible true EWs."""
+        """Blocks of a group's rows, with weights, EWs and terms at their possible true EWs.
+
+        These are shaped (stars, points, ...), in the Fortran order of `Mixture.given`.
+        """
         grid, sizes = gauss_hermite(count, self.ews.shape[1])
         members, relation = np.flatnonzero(self.groups == group), self.problem.settings
-        for start in range(0, members.size, _BLOCK):
-            rows = members[start : start + _BLOCK]
+        step = _BLOCK // (sizes.size * population.weight.size)
+        for rows in np.split(members, range(step, members.size, step)) if members.size else ():
             true = population.given(self.ews[rows], self.errors[rows])
-            ews = true.mean[:, :, None] + grid @ root(true.covariance).swapaxes(-1, -2)
-            ews = ews.reshape(rows.size, -1, grid.shape[1])
-            weight = (true.weight[..., None] * sizes).reshape(rows.size, -1)
-            own, size = relation.terms(ews), len(relation.powers)
-            terms = np.zeros((*weight.shape, size * len(self.populations)))
-            terms[..., group * size : (group + 1) * size] = own
-            yield rows, weight, ews, terms
+            ews = np.einsum("scij,pj->scpi", root(true.covariance), grid, order="F")
+            ews += true.mean[:, :, None]
+            ews = ews.reshape(rows.size, -1, grid.shape[1], order="F")
+            weight = np.multiply(true.weight[..., None], sizes, order="F")
+            terms = relation.terms(ews.swapaxes(0, 1)).swapaxes(0, 1)
+            yield rows, weight.reshape(rows.size, -1, order="F"), ews, terms
+
+    def _columns(self, group: int) -> slice:
+        """Those of `design` that are a group's own."""
+        size = len(self.problem.settings.powers)
+        return slice(group * size, (group + 1) * size)
 
     def _terms_with(self, terms: np.ndarray, group: int, population: Mixture) -> np.ndarray:
         terms = terms.copy()
         for rows, weight, _, points in self._points(group, population, 3):  # exact to a quintic
-            terms[rows] = np.einsum("sp,spt->st", weight, points)
+            terms[rows, self._columns(group)] = np.einsum("sp,spt->st", weight, points)
         return terms
 
     @cached_property
@@ -139,20 +146,27 @@ class Calibrators:
 
     def cross_validated_rms(self, taus: np.ndarray | None) -> float:
         fold = folds(self.problem.stars, FOLDS)
-        residuals = held_out_residuals(self.problem.settings, self.terms, self.y, fold, taus)
+        residuals = held_out_residuals(
+            self.problem.settings, self.terms, self.y, fold, taus, self.mode
+        )
         return float(np.sqrt(np.mean(residuals**2)))
 
     def _nodes(self, count: int) -> Nodes:
         if not self.populations:
             return Nodes(np.ones((self.y.size, 1)), self._with_no_spread(), self.label_variance)
         lines, weight = self.ews.shape[1], np.empty((self.y.size, count))
-        terms = np.empty((*weight.shape, 1 + lines, self.terms.shape[1]))
+        terms = np.zeros((*weight.shape, 1 + lines, self.terms.shape[1]))
         for group, population in enumerate(self.populations):
+            own = self._columns(group)
             for rows, sizes, ews, points in self._points(group, population, 4 if count == 1 else 7):
-                weight[rows], terms[rows] = slices(
-                    sizes, ews, points, self.mode.coefficients, count
+                weight[rows], terms[rows, ..., own] = slices(
+                    sizes, ews, points, self.mode.coefficients[own], count
                 )
         return Nodes(weight, terms, self.label_variance)
+
+    @cached_property
+    def _one_node(self) -> Nodes:
+        return self._nodes(1)
 
     def _with_no_spread(self) -> np.ndarray:
         return np.stack([self.terms, np.zeros_like(self.terms)], axis=1)[:, None]
@@ -160,7 +174,7 @@ class Calibrators:
     @cached_property
     def error_shares(self) -> tuple[np.ndarray, np.ndarray]:
         """Each star's variance from its EW errors, and from its label's, over the residuals'."""
-        from_ews = ((self._nodes(1).terms[:, 0, 1:] @ self.mode.coefficients) ** 2).sum(axis=1)
+        from_ews = ((self._one_node.terms[:, 0, 1:] @ self.mode.coefficients) ** 2).sum(axis=1)
         variance = (self.mode.sigma * (1 + 1 / self.mode.nu)) ** 2
         return from_ews / variance, self.label_variance / variance
 
@@ -178,4 +192,4 @@ class Calibrators:
         if np.mean(from_ews + from_labels) < _NEGLIGIBLE:
             return None
         one = np.quantile(from_ews, 0.9) < _ONE_NODE or self.y.size > _MOST_FOR_THREE_NODES
-        return self._nodes(1 if one else 3)
+        return self._one_node if one else self._nodes(3)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hband.relations.calibrators import Calibrators, Parameters
+from hband.relations.resampling import importance_sample
 
 _STARS_A_PROBE = 10
 _FEWEST_STARS = 500
@@ -72,10 +73,8 @@ class Coreset:
     @classmethod
     def drawn(cls, stars: Calibrators, importance: np.ndarray | None = None) -> "Coreset":
         """At random, and the more surely for a star's importance."""
-        share = np.ones(stars.y.size) if importance is None else importance + importance.mean()
-        chance = np.minimum(_size(stars) * share / share.sum(), 1)
-        rows = np.flatnonzero(np.random.default_rng(0).random(chance.size) < chance)
-        return cls(rows, 1 / chance[rows])
+        importance = np.ones(stars.y.size) if importance is None else importance
+        return cls(*importance_sample(importance, _size(stars)))
 
     @classmethod
     def about(cls, stars: Calibrators, draws: Parameters) -> "Coreset":

@@ -1,11 +1,10 @@
 """The mode of a Student-t regression, by reweighted least squares.
 
-It centres the sampler, gives BIC its maximum likelihood, and refits cross-validation's folds.
+It centres the sampler, gives BIC its maximum likelihood, and starts the resamples' refits.
 """
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -66,25 +65,6 @@ class Regression:
         density = student.log_density(squares / sigma**2, 2 * math.log(sigma), nu).sum()
         coefficients = self.mean + self.to_coefficients @ solution
         return Mode(coefficients, sigma, nu, weights, density)
-
-    @cached_property
-    def _products(self) -> np.ndarray:
-        return (self.basis[:, :, None] * self.basis[:, None, :]).reshape(len(self.basis), -1)
-
-    def resampled(self, start: Mode, counts: np.ndarray) -> np.ndarray:
-        """The mode's coefficients for each row of `counts`, the times that each star is drawn."""
-        size, nu, moments = self.basis.shape[1], start.nu, self.basis * self.y[:, None]
-        weights, variance = counts * start.weights, np.full((len(counts), 1), start.sigma**2)
-        for _ in range(20):
-            normal = (weights @ self._products).reshape(-1, size, size) + 1e-14 * np.eye(size)
-            normal += self.ridge * variance[..., None]
-            solution = np.linalg.solve(normal, (weights @ moments)[..., None])[..., 0]
-            squares, previous = (self.y - solution @ self.basis.T) ** 2, variance
-            variance = (np.vecdot(weights, squares) / weights.sum(axis=1))[:, None] + self.floor**2
-            weights = counts / (squares + nu * variance) * ((nu + 1) * variance)
-            if np.mean(np.abs(variance / previous - 1)) < 1e-3:
-                break
-        return np.asarray(self.mean + solution @ self.to_coefficients.T)
 
     def best(self, nu_prior: tuple[float, float] = (0, 0), *, rough: bool = False) -> Mode:
         """Over nu as well. `nu_prior` is a Gamma's shape and rate."""

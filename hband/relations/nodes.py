@@ -5,16 +5,18 @@ stays smooth even where slope x error is far above sigma.
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from hband.inference import student
-from hband.relations.population import outer, root
+from hband.relations.population import inverse, root
 
 # The share of a Gaussian's variance that stays within each node, by the number of nodes.
 _WITHIN = {1: 1.0, 3: 0.5}
 
 
+@cache
 def gauss_hermite(count: int, dimensions: int) -> tuple[np.ndarray, np.ndarray]:
     """Points, as (points, dimensions), and weights that stand for a unit normal."""
     points, weights = np.polynomial.hermite_e.hermegauss(count)
@@ -63,17 +65,19 @@ def slices(
 
     The points are shared among overlapping slices of the value that `coefficients` predict.
     """
-    values = terms @ coefficients
+    values = np.einsum("spt,t->sp", terms, coefficients)
     values -= (weight * values).sum(axis=1, keepdims=True)
     values /= np.sqrt((weight * values**2).sum(axis=1, keepdims=True)) + 1e-12
     (centres, sizes), within = gauss_hermite(count, 1), _WITHIN[count]
-    distance = (values[:, None].clip(-6, 6) - centres * np.sqrt(1 - within)) ** 2 / within
-    share = sizes[:, None] * np.exp(-distance / 2)
+    apart = np.subtract(values[:, None].clip(-6, 6), centres * np.sqrt(1 - within), order="F")
+    share = np.multiply(sizes[:, None], np.exp(apart**2 / (-2 * within)), order="F")
     share *= weight[:, None] / share.sum(axis=1, keepdims=True)
     total = share.sum(axis=2)
     share /= total[..., None]
-    offsets = ews[:, None] - (share @ ews)[:, :, None]
-    spread = root((share[..., None, None] * outer(offsets)).sum(axis=2))
-    mean = share @ terms
-    moments = np.einsum("snp,snpl,snpt->snlt", share, offsets, terms[:, None] - mean[:, :, None])
-    return total, np.concatenate([mean[:, :, None], np.linalg.solve(spread, moments)], axis=2)
+    centre, mean = (np.einsum("snp,spx->snx", share, x, order="F") for x in (ews, terms))
+    offsets = np.subtract(ews[:, None], centre[:, :, None], order="F")
+    weighted = offsets * share[..., None]
+    whiten = inverse(root(np.einsum("snpl,snpm->snlm", weighted, offsets)))[0]
+    moments = np.einsum("snpl,snpt->snlt", weighted, terms[:, None] - mean[:, :, None])
+    steps = np.einsum("snlm,snmt->snlt", whiten, moments)
+    return total, np.concatenate([mean[:, :, None], steps], axis=2)

@@ -1,6 +1,7 @@
 """The population of true EWs, and what it makes of a star's noisy ones (Kelly 2007).
 
 It is a mixture of Gaussians, fitted by extreme deconvolution (Bovy, Hogg & Roweis 2011).
+Arrays of stars are in Fortran order, so that NumPy loops over the stars and not over two lines.
 """
 
 from dataclasses import dataclass
@@ -13,21 +14,22 @@ _STARS_A_COMPONENT = 25
 _MOST_STARS = 20_000
 
 
-def _inverse(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def inverse(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Inverses and determinants of 1 x 1 or 2 x 2 matrices; LAPACK is slow on many small ones."""
     if matrices.shape[-1] == 1:
         return 1 / matrices, matrices[..., 0, 0]
-    det = matrices[..., 0, 0] * matrices[..., 1, 1] - matrices[..., 0, 1] ** 2
-    return matrices[..., ::-1, ::-1] * [[1, -1], [-1, 1]] / det[..., None, None], det
+    det = matrices[..., 0, 0] * matrices[..., 1, 1] - matrices[..., 0, 1] * matrices[..., 1, 0]
+    return matrices.mT[..., ::-1, ::-1] / det[..., None, None] * [[1, -1], [-1, 1]], det
 
 
-def outer(vectors: np.ndarray) -> np.ndarray:
+def _outer(vectors: np.ndarray) -> np.ndarray:
     return np.asarray(vectors[..., :, None] * vectors[..., None, :])
 
 
 def root(covariance: np.ndarray) -> np.ndarray:
     """The Cholesky factor, of an exact EW's covariance too."""
-    return np.linalg.cholesky(covariance + 1e-12 * np.eye(covariance.shape[-1]))
+    lines = covariance.shape[-1]
+    return (np.sqrt if lines == 1 else np.linalg.cholesky)(covariance + 1e-12 * np.eye(lines))
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Mixture:
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
         """The mean and covariance of the whole."""
         mean = (self.weight[..., None] * self.mean).sum(axis=-2)
-        spread = self.covariance + outer(self.mean - mean[..., None, :])
+        spread = self.covariance + _outer(self.mean - mean[..., None, :])
         return mean, (self.weight[..., None, None] * spread).sum(axis=-3)
 
     def given(self, ews: np.ndarray, errors: np.ndarray) -> "Mixture":
@@ -50,15 +52,17 @@ class Mixture:
 
     def _update(self, ews: np.ndarray, errors: np.ndarray) -> tuple["Mixture", float]:
         """Also the log likelihood, up to a constant."""
-        precision, det = _inverse(self.covariance + errors[:, None])
-        miss = ews[:, None] - self.mean
-        scaled = np.einsum("scij,scj->sci", precision, miss)
+        errors = np.asfortranarray(errors)
+        precision, det = inverse(np.add(self.covariance, errors[:, None], order="F"))
+        miss = np.subtract(ews[:, None], self.mean, order="F")
+        scaled = np.einsum("scij,scj->sci", precision, miss, order="F")
         exponent = -((scaled * miss).sum(axis=-1) + np.log(det)) / 2
         highest = exponent.max(axis=1, keepdims=True)
-        weight = self.weight * np.exp(exponent - highest) + 1e-300
+        weight = np.multiply(self.weight, np.exp(exponent - highest), order="F") + 1e-300
         total = weight.sum(axis=1, keepdims=True)
-        mean = ews[:, None] - np.einsum("sij,scj->sci", errors, scaled)
-        covariance = self.covariance @ precision @ errors[:, None]
+        mean = ews[:, None] - np.einsum("sij,scj->sci", errors, scaled, order="F")
+        gain = np.einsum("cij,scjk->scik", self.covariance, precision, order="F")
+        covariance = np.einsum("scij,sjk->scik", gain, errors, order="F")
         return Mixture(weight / total, mean, covariance), float((np.log(total) + highest).sum())
 
 
@@ -79,7 +83,7 @@ def _deconvolve(ews: np.ndarray, errors: np.ndarray, components: int) -> tuple[f
             break
         previous, members = likelihood, stars.weight.sum(axis=0)
         mean = np.einsum("sc,sci->ci", stars.weight, stars.mean) / members[:, None]
-        squares = stars.covariance + outer(stars.mean - mean)
+        squares = stars.covariance + _outer(stars.mean - mean)
         # One imaginary star with half the whole sd keeps a component from shrinking to a point.
         total = np.einsum("sc,scij->cij", stars.weight, squares) + spread / 4
         mixture = Mixture(members / count, mean, total / (members[:, None, None] + 1))
@@ -123,7 +127,7 @@ def one_sigma_changes(
     whiten = np.linalg.inv(factor)
     x, noise = (ews - mean) @ whiten.T, whiten @ errors @ whiten.T
     weight = 1 / (1 + np.trace(noise, axis1=1, axis2=2)[:, None] / lines)
-    excess = (outer(x) - noise - np.eye(lines)).reshape(len(x), -1)
+    excess = (_outer(x) - noise - np.eye(lines)).reshape(len(x), -1)
     influence = np.hstack([x * weight / weight.sum(), excess * weight**2 / (weight**2).sum()])
     _, sizes, directions = np.linalg.svd(influence, full_matrices=False)
 

@@ -67,7 +67,9 @@ def sample_relation(problem: Problem[Relation], progress: Progress = silent) -> 
     everything = np.concatenate([np.atleast_3d(draws) for draws in posterior.values()], axis=2)
     diagnostics = Diagnostics.of(everything, statistics["diverging"])
     kept = population_arrays(stars.populations)
-    return _widen(Fit(problem, posterior, statistics, diagnostics, calibration=kept), stars)
+    fit = _widen(Fit(problem, posterior, statistics, diagnostics, calibration=kept), stars)
+    vars(fit)["calibrators"] = stars  # which its scores would otherwise work out again
+    return fit
 
 
 def _sample(

@@ -7,6 +7,7 @@ import numpy as np
 from hband.catalog.select import Range
 from hband.relations.mode import GAUSSIAN_NU, LOG_NU_RANGE, Mode, NormalPrior, Regression
 from hband.relations.nodes import Nodes
+from hband.relations.resampling import resampled_modes
 from hband.relations.settings import Relation
 
 CLIP = 2.0  # in units of the SEE
@@ -109,11 +110,12 @@ def held_out_residuals(
     y: np.ndarray,
     fold: np.ndarray,
     taus: np.ndarray | None = None,
+    mode: Mode | None = None,
 ) -> np.ndarray:
-    """Each star's residual from the posterior mode of the other folds; nu is not refitted."""
-    nu, prior = posterior_mode(relation, terms, y).nu, normal_prior(relation, taus)
-    residuals = np.empty(y.size)
-    for held in (fold == index for index in range(fold.max() + 1)):
-        mode = Regression(terms[~held], y[~held], prior).at(nu, tolerance=1e-3)
-        residuals[held] = y[held] - terms[held] @ mode.coefficients
-    return residuals
+    """Each star's residual from the posterior mode of the other folds; nu is that of `mode`."""
+    regression = Regression(terms, y, normal_prior(relation, taus))
+    mode = mode or posterior_mode(relation, terms, y)
+    mode, others = regression.at(mode.nu, mode), 1 - np.eye(fold.max() + 1)
+    # Refits that stopped early would stay near the mode that has seen their fold.
+    coefficients = resampled_modes(regression, mode, fold, others, tolerance=1e-6)
+    return np.asarray(y - np.vecdot(terms, coefficients[fold]))

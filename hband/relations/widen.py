@@ -7,13 +7,14 @@ as known. The draws are stretched about their mean: the open-faced sandwich of S
 import numpy as np
 import pandas as pd
 
-from hband.catalog.select import independent_units
+from hband.catalog.select import folds, independent_units
 from hband.relations.calibrators import Calibrators
 from hband.relations.mode import Regression
+from hband.relations.resampling import resampled_modes
 from hband.relations.scores import normal_prior
 
 _RESAMPLES = 500
-_CELLS = 250_000  # resamples x stars held at once, to stay in the processor's cache
+_MOST_UNITS = 1000  # more are drawn in bundles, which are as independent as their members
 
 
 def resampled_clusters(stars: pd.DataFrame) -> int:
@@ -26,13 +27,10 @@ def resampled_clusters(stars: pd.DataFrame) -> int:
 
 def _cluster_covariance(stars: Calibrators, regression: Regression) -> np.ndarray:
     """Of the posterior's mode, when whole clusters and field stars are drawn with replacement."""
-    unit, random = independent_units(stars.problem.stars), np.random.default_rng(0)
-    units, step = unit.max() + 1, np.clip(_CELLS // unit.size, 1, _RESAMPLES)
-    counts = (
-        random.multinomial(units, np.full(units, 1 / units), step)[:, unit]
-        for _ in range(_RESAMPLES // step)
-    )
-    return np.cov(np.vstack([regression.resampled(stars.mode, each) for each in counts]).T)
+    unit = pd.factorize(folds(stars.problem.stars, _MOST_UNITS))[0]
+    units, mode = unit.max() + 1, regression.at(stars.mode.nu, stars.mode)
+    counts = np.random.default_rng(0).multinomial(units, np.full(units, 1 / units), _RESAMPLES)
+    return np.cov(resampled_modes(regression, mode, unit, counts, 1e-3).T)
 
 
 def widened(
