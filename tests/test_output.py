@@ -71,7 +71,9 @@ def test_a_fit_replaces_nothing_but_a_fit(name, cause, command, tmp_path):
 
 def test_a_report_keeps_its_input(command, tmp_path):
     (tmp_path / "tables").mkdir()
-    (tmp_path / "settings.json").write_text('{"files": ["tables/stars.csv"]}')
+    (tmp_path / "settings.json").write_text(
+        '{"command": "hband report x", "files": ["tables/stars.csv"]}'
+    )
     (catalog := tmp_path / "tables" / "stars.csv").write_bytes(samples.CATALOG.read_bytes())
     assert "is an input" in command("report", catalog, "-o", tmp_path).refusal
 

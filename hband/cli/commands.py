@@ -18,7 +18,15 @@ from hband.catalog.lines import lines_in
 from hband.catalog.read import read_file
 from hband.catalog.select import Cuts
 from hband.catalog.stars import parse_value
-from hband.cli.terminal import check_fit_output, check_output, emit, progress_bar, show, tell
+from hband.cli.terminal import (
+    check_fit_output,
+    check_output,
+    emit,
+    progress_bar,
+    show,
+    tell,
+    uninterrupted,
+)
 from hband.errors import HbandError
 from hband.inference.results import RESULTS
 from hband.io.files import File
@@ -214,7 +222,8 @@ def cluster(options: Namespace) -> None:
 def report(options: Namespace) -> None:
     from hband.inference.nuts import Sampler
     from hband.present.report.analysis import Plan
-    from hband.present.report.bundle import check_folder, report_files, write_folder
+    from hband.present.report.bundle import report_files
+    from hband.present.report.folder import check_folder, write_folder
     from hband.relations.overlay import Published
     from hband.relations.settings import PAPER_EDGES, PAPER_TEFF_LIMIT
 
@@ -243,7 +252,8 @@ def report(options: Namespace) -> None:
     reading = _answers(options) | ({"bands": options.bands} if options.bands else {})
     with progress_bar("Fitting") as progress:
         files = report_files(catalog, name, reading, plan, progress)
-    write_folder(files, options.output)
+    with uninterrupted():
+        write_folder(files, options.output)
     tell(f"Open {Path(options.output) / 'report.html'}; the tables and fits are beside it.")
 
 

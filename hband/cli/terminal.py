@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import signal
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -75,6 +76,23 @@ def progress_bar(what: str) -> Iterator[Progress]:
             yield advance
         finally:
             _bars.pop()
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Ctrl-C, or a request to end, takes effect after this block."""
+    caught: list[int] = []
+    usual = {
+        kind: signal.signal(kind, lambda number, _: caught.append(number))
+        for kind in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield
+    finally:
+        for kind, handler in usual.items():
+            signal.signal(kind, handler)
+        for number in caught:
+            signal.raise_signal(number)
 
 
 def check_output(output: str | None, inputs: Iterable[str | None]) -> None:

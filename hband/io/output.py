@@ -3,7 +3,7 @@
 import contextlib
 import os
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -59,14 +59,44 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
             os.fsync(stream.fileno())
             if unnamed:
                 # A link cannot replace a file, so for an instant the draft has a name of its own.
-                # Only when given a descriptor does Python follow the link in /proc.
-                os.link(f"{_OPEN_FILES}/{stream.fileno()}", draft, src_dir_fd=stream.fileno())
+                _name(stream, draft)
         draft.replace(target)
     except OSError as error:
         raise HbandError(f"{path} cannot be written: {error.strerror}.") from error
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
+
+
+def replace_together(old: Sequence[Path], new: Mapping[Path, bytes]) -> None:
+    """Remove the `old` files, then add the `new`, each in order, so that the two never mix.
+
+    Where files can be unnamed, all of the new are on the disk before any of the old goes.
+    """
+    modes = {path: path.stat().st_mode for path in old if path.exists()}
+    with contextlib.ExitStack() as stack:
+        drafts = {}
+        for path, content in new.items():
+            if draft := _unnamed_file(path.parent):
+                drafts[path] = stack.enter_context(draft)
+                draft.write(content)
+                draft.flush()
+                os.fsync(draft.fileno())
+        for path in old:
+            path.unlink(missing_ok=True)
+        for path, content in new.items():
+            if path in drafts:
+                with drafts[path] as draft:
+                    _name(draft, path)
+            else:
+                write_atomically(path, content)
+            if path in modes:
+                path.chmod(modes[path])
+
+
+def _name(unnamed: IO[bytes], path: Path) -> None:
+    # Only when given a descriptor does Python follow the link in /proc.
+    os.link(f"{_OPEN_FILES}/{unnamed.fileno()}", path, src_dir_fd=unnamed.fileno())
 
 
 def _unnamed_file(folder: Path) -> IO[bytes] | None:

@@ -4,7 +4,6 @@ import io
 import json
 import shlex
 import zipfile
-from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,11 +14,8 @@ import plotly.io
 import plotly.offline
 
 from hband.api import ready_made_name
-from hband.errors import HbandError
 from hband.inference.progress import Progress
 from hband.io import fitfile
-from hband.io.files import PathLike
-from hband.io.output import check_replaceable, write_atomically
 from hband.io.tables.write import SUFFIXES, table_bytes
 from hband.present import relations as describe
 from hband.present.figures.printing import download_script, downloadable
@@ -27,10 +23,8 @@ from hband.present.figures.theme import Plot
 from hband.present.method import Method
 from hband.present.references import bibliography
 from hband.present.report.analysis import Analysis, Plan, Table
+from hband.present.report.folder import MANIFEST, PAGE
 from hband.relations import paper
-
-_MANIFEST = "settings.json"
-_REFERENCES = "tables/references.bib"
 
 
 def report_files(
@@ -50,11 +44,11 @@ def report_files(
         "fit_versions": _fit_versions(analysis),
     }
     cited = " ".join(block.text for block in analysis.blocks if isinstance(block, Method))
-    files[_REFERENCES] = bibliography(cited).encode()
+    files["tables/references.bib"] = bibliography(cited).encode()
     template = jinja2.Template(
         Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True
     )
-    files["report.html"] = template.render(
+    files[PAGE] = template.render(
         name=Path(name).name,
         blocks=[(type(block).__name__, block) for block in analysis.blocks],
         unconverged=[fit for fit in analysis.fits.values() if not fit.converged],
@@ -65,7 +59,7 @@ def report_files(
         download_js=download_script(),
         as_json=_plot_json,
     ).encode()
-    return files | {_MANIFEST: json.dumps(about | {"files": sorted(files)}, indent=2).encode()}
+    return files | {MANIFEST: json.dumps(about | {"files": sorted(files)}, indent=2).encode()}
 
 
 def _fit_versions(analysis: Analysis) -> list[dict[str, Any]]:
@@ -109,43 +103,3 @@ def report_zip(
         for path, content in report_files(catalog, name, answers, plan, progress).items():
             archive.writestr(f"report/{path}", content)
     return out.getvalue()
-
-
-def check_folder(folder: PathLike, inputs: Sequence[PathLike | None] = ()) -> set[str]:
-    """The files of an earlier report there. A user's own files and `inputs` are never replaced."""
-    root = Path(folder)
-    if root.exists() and not root.is_dir():
-        raise HbandError(f"{folder} is a file; a report needs a folder.")
-    for path in (
-        root / _MANIFEST,
-        root / "report.html",
-        *root.glob("tables/*"),
-        *root.glob("fits/*"),
-    ):
-        check_replaceable(path, inputs)
-    try:
-        return set(json.loads((root / _MANIFEST).read_bytes())["files"])
-    except (OSError, ValueError, KeyError, TypeError):
-        if any((root / name).exists() for name in (_MANIFEST, "report.html", "tables", "fits")):
-            raise HbandError(
-                f"{folder} has files that a report would replace; give a new folder."
-            ) from None
-        return set()
-
-
-def write_folder(files: dict[str, bytes], folder: PathLike) -> None:
-    """Tables of an earlier report go, so that none can pass for this one's. Its fits stay."""
-    root, earlier = Path(folder), check_folder(folder)
-    try:
-        root.mkdir(parents=True, exist_ok=True)
-        # The manifest comes first, so that an interrupted report can be run again.
-        write_atomically(root / _MANIFEST, files[_MANIFEST])
-        for part in ("tables", "fits"):
-            (root / part).mkdir(exist_ok=True)
-        for path in (root / "tables").iterdir():
-            if f"tables/{path.name}" in earlier - set(files):
-                path.unlink()
-    except OSError as error:
-        raise HbandError(f"{folder} cannot be written: {error.strerror}.") from error
-    for name, content in files.items():
-        write_atomically(root / name, content)
