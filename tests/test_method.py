@@ -66,6 +66,22 @@ def test_a_look_up_states_known_values_and_refuses_another_fit():
         hband.method(result, shipped("teff-CO162-1"))
 
 
+@pytest.mark.parametrize(
+    ("options", "sentence"),
+    [
+        ({}, "velocity was taken as zero for 2 stars. Intervals"),
+        ({"rv": 20}, "velocity was supplied for 2 stars."),
+        ({"rv": "auto"}, "velocity was measured from the lines for 2 stars."),
+        ({"mask_regions": [(16100, 16120), (20000, 20010)]}, "16100-16120 angstrom in 2 stars."),
+        ({"resolving_power": 900, "ews_only": True}, "2 stars were restored from R = 900."),
+        ({"combine": True}, "2 exposures of 1 star"),
+    ],
+)
+def test_a_look_up_states_how_its_spectra_were_prepared(options, sentence):
+    spectrum = hband.read_spectrum(samples.SPECTRA / "M67_giant.csv")
+    assert sentence in hband.method(hband.estimate([spectrum] * 2, **options)).text
+
+
 def test_a_cluster_is_described(giants):
     groups, members = hband.cluster(giants.tail(8), members=True)
     assert "1 group (8 stars)" in hband.method(groups).text

@@ -1,5 +1,7 @@
 """A paragraph for a manuscript, written from a result's own settings, with its references."""
 
+import re
+from collections import Counter
 from dataclasses import dataclass
 
 import pandas as pd
@@ -119,6 +121,7 @@ def _look_up(fit: AnyFit, stars: pd.DataFrame) -> list[str]:
         f"We analysed {' and '.join(counts) or 'no star'}"
         + f"; {counted(flagged, 'star')} of {len(stars):,} had a warning flag" * bool(flagged)
         + ".",
+        *_preparation(stars),
         "Intervals are 95 per cent highest-density intervals, and include the measurement errors "
         "and the scatter of stars about the calibration.",
     ]
@@ -135,6 +138,49 @@ def _look_up(fit: AnyFit, stars: pd.DataFrame) -> list[str]:
             + (", as a constraint." if isinstance(fit, JointFit) else ".")
         )
     return words
+
+
+def _preparation(stars: pd.DataFrame) -> list[str]:
+    """What the rows record of their velocities, masks, resolving power and exposures."""
+    words = []
+    if {"ew_recipe", "rv", "rv_err"} <= set(stars):
+        rv, error = (pd.to_numeric(stars[x], errors="coerce") for x in ("rv", "rv_err"))
+        ways = {
+            "measured from the lines": rv.notna() & (error > 0),
+            "supplied": (rv.abs() > 0) & (error == 0),
+            "taken as zero": (rv == 0) & (error == 0),
+        }
+        used = [f"{way} for {counted(x.sum(), 'star')}" for way, x in ways.items() if x.any()]
+        words += [f"The radial velocity was {' and '.join(used)}."] * bool(used)
+    if regions := _noted(stars, r"masked ([\d.]+-[\d.]+) Å"):
+        each = (f"{region} angstrom in {counted(n, 'star')}" for region, n in regions.items())
+        words.append(f"We masked the observed wavelengths {', '.join(each)}.")
+    if powers := _noted(
+        stars[stars["method"] != "spectrum"], r"EWs restored from R = (\d+) to R = \d+"
+    ):
+        words.append(
+            f"The equivalent widths of {counted(powers.total(), 'star')} were restored from "
+            f"R = {', '.join(sorted(powers, key=int))}."
+        )
+    if repeats := _noted(stars, r"([\d,]+) exposures combined"):
+        exposures = sum(int(count.replace(",", "")) * n for count, n in repeats.items())
+        words.append(
+            f"We combined {exposures:,} exposures of {counted(repeats.total(), 'star')} by "
+            "inverse covariance, and looked each star up once."
+        )
+    return words
+
+
+def _noted(stars: pd.DataFrame, note: str) -> Counter[str]:
+    """How many stars have this note, by the text of its one group."""
+    pattern, found = re.compile(f"(?:^|; ){note}(?=; |$)"), Counter[str]()
+    own, earlier = (
+        texts.astype("str").fillna("")
+        for _, texts in stars.reindex(columns=["notes", "notes_input"]).items()
+    )
+    for text, n in (own + "; " + earlier).value_counts().items():
+        found.update(dict.fromkeys(pattern.findall(str(text)), n))
+    return found
 
 
 def fit_text(fit: AnyFit) -> str:

@@ -42,9 +42,24 @@ REFERENCES = {
         url="https://arxiv.org/abs/2201.05837",
     ),
     "morelli2020": _work(
-        "Morelli et al. 2020", "Morelli and others", journal=r"A\&A", volume="641", pages="A44"
+        "Morelli et al. 2020",
+        "Morelli, L. and Ivanov, V. D. and Pizzella, A. and Gasparri, D. and Coccato, L. and "
+        r"Corsini, E. M. and Dalla Bont{\`a}, E. and Fran{\c{c}}ois, P. and Cesetti, M.",
+        title="The Infrared Telescope Facility (IRTF) spectral library. "
+        "II. New indices in Y, J, H, and L atmospheric windows",
+        journal=r"A\&A",
+        volume="641",
+        pages="A44",
+        doi="10.1051/0004-6361/202037505",
     ),
-    "gasparri2021": _work("Gasparri et al. 2021", "Gasparri and others"),
+    "gasparri2021": _work(
+        "Gasparri et al. 2021",
+        "Gasparri and others",
+        title="Near-infrared spectroscopic indices for unresolved stellar populations. "
+        "II. Index measurements",
+        howpublished="arXiv:2109.03131",
+        url="https://arxiv.org/abs/2109.03131",
+    ),
     "rayner2009": _work(
         "Rayner, Cushing and Vacca 2009",
         "Rayner, J. T. and Cushing, M. C. and Vacca, W. D.",
@@ -52,6 +67,7 @@ REFERENCES = {
         journal="ApJS",
         volume="185",
         pages="289",
+        doi="10.1088/0067-0049/185/2/289",
     ),
     "ness2015": _work(
         "Ness et al. 2015",
