@@ -157,7 +157,7 @@ def test_drift_grows_across_the_band(observe):
 
 
 def test_no_fit_has_its_own_stars_or_their_cluster_and_no_model_is_tried(giants):
-    sample = Sample.shipped()
+    sample = Sample.of_problem(api.default_calibration().problem)
     splits = sample.splits()
     assert len(splits) == 12
     for split in splits:

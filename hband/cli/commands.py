@@ -11,7 +11,6 @@ from typing import Any
 import pandas as pd
 
 from hband import api
-from hband.bands import Recipe
 from hband.catalog.answers import ON_SPECTRA, ON_TABLES, as_answers, warn_unused
 from hband.catalog.band_table import read_bands
 from hband.catalog.lines import lines_in
@@ -59,12 +58,23 @@ def _answers(options: Namespace) -> dict[str, str]:
     return as_answers(stated) | {f"column:{role}": name for role, name in columns.items()}
 
 
-def _bands(options: Namespace) -> Recipe | None:
-    return read_bands(options.bands) if options.bands else None
+def _answers_and_bands(options: Namespace) -> dict[str, str]:
+    return _answers(options) | ({"bands": options.bands} if options.bands else {})
 
 
-def _catalog(options: Namespace, path: str) -> pd.DataFrame:
-    reading = read_file(path, _answers(options), _bands(options))
+def _reading(options: Namespace) -> dict[str, Any]:
+    """The arguments that `measure`, `fit`, `estimate` and `cluster` share."""
+    return {"labels": options.labels, "bands": options.bands, "tell": tell, **_answers(options)}
+
+
+def _priors(options: Namespace) -> dict[str, float]:
+    texts = _assignments(options.prior, "--prior")
+    return {name: parse_value(text, name)[0] for name, text in texts.items()}
+
+
+def _catalog(options: Namespace) -> pd.DataFrame:
+    bands = read_bands(options.bands) if options.bands else None
+    reading = read_file(options.catalog, _answers(options), bands)
     tell(reading.account)
     return reading.catalog
 
@@ -74,23 +84,19 @@ def _sampler(options: Namespace) -> dict[str, Any]:
     return {name: value for name, value in given.items() if value is not None}
 
 
-def _check_table_output(options: Namespace, *others: str | None) -> None:
-    check_output(options.output, [*options.paths, options.bands, *others])
-    format_for(options.output or "")
+def _inputs(options: Namespace) -> list[str | None]:
+    return [*options.paths, options.bands, options.labels, getattr(options, "fit", None)]
+
+
+def _check_table_output(output: str | None, options: Namespace) -> None:
+    check_output(output, _inputs(options))
+    format_for(output or "")
 
 
 def measure(options: Namespace) -> None:
-    _check_table_output(options, options.labels)
-    answers: dict[str, Any] = _answers(options)
+    _check_table_output(options.output, options)
     with progress_bar("Measuring") as progress:
-        table = api.measure(
-            options.paths,
-            labels=options.labels,
-            bands=options.bands,
-            progress=progress,
-            tell=tell,
-            **answers,
-        )
+        table = api.measure(options.paths, progress=progress, **_reading(options))
     flagged, lines = table[table["ew_flags"] != ""], lines_in(table)
     for name, flags in flagged[["file", "ew_flags"]].head(20).itertuples(index=False):
         tell(f"{name}: {flags}")
@@ -104,27 +110,15 @@ def fit(options: Namespace) -> None:
         raise HbandError(
             "Give --target and --lines, as in --target teff --lines CO162, or --joint."
         )
-    check_fit_output(options.output, [*options.paths, options.bands, options.labels])
-    priors = _assignments(options.prior, "--prior")
-    answers: dict[str, Any] = _answers(options) | _sampler(options)
+    check_fit_output(options.output, _inputs(options))
+    names = (
+        *("target", "lines", "order", "by_metallicity", "group_edges", "joint", "likelihood"),
+        *("teff_range", "feh_range", "logg_range", "exclude", "exact_ews", "label_errors"),
+    )
+    given = {name: getattr(options, name) for name in names} | _sampler(options)
+    given |= {"sources": options.source, "priors": _priors(options)}
     with progress_bar("Fitting") as progress:
-        result = api.fit(
-            options.paths,
-            tell=tell,
-            target=options.target,
-            sources=options.source,
-            priors={name: parse_value(text, name)[0] for name, text in priors.items()},
-            progress=progress,
-            **answers,
-            **{
-                name: getattr(options, name)
-                for name in (
-                    *("lines", "order", "by_metallicity", "group_edges", "joint", "likelihood"),
-                    *("teff_range", "feh_range", "logg_range", "exclude", "labels", "bands"),
-                    *("exact_ews", "label_errors"),
-                )
-            },
-        )
+        result = api.fit(options.paths, progress=progress, **given, **_reading(options))
     if options.output:
         result.save(options.output)
     if not result.converged:
@@ -163,55 +157,34 @@ def _without_nan(value: Any) -> Any:
 def estimate(options: Namespace) -> None:
     if bool(options.paths) == bool(options.ew):
         raise HbandError("Give either files or typed EWs, as in --ew CO162=3.1+-0.1.")
-    _check_table_output(options, options.fit, options.labels)
+    _check_table_output(options.output, options)
     model = api.load_fit(options.fit) if options.fit else api.default_calibration()
     if not model.converged:
         tell(f"Warning: {model.diagnostics.warning}.")
-    stated = {name: text for name in ("teff", "feh") if (text := getattr(options, name))}
-    known: dict[str, Any] = {x: parse_value(text, x) for x, text in stated.items()}
-    known |= _answers(options)
+    given: dict[str, Any] = {"ews_only": options.ews_only, "combine": options.combine}
+    given |= {x: parse_value(text, x) for x in ("teff", "feh") if (text := getattr(options, x))}
     typed = {x: parse_value(text, x) for x, text in _assignments(options.ew, "--ew").items()}
     with progress_bar("Looking up") as progress:
-        table = api.estimate(
-            options.paths or typed,
-            model,
-            ews_only=options.ews_only,
-            combine=options.combine,
-            labels=options.labels,
-            bands=options.bands,
-            progress=progress,
-            tell=tell,
-            **known,
-        )
+        stars = options.paths or typed
+        table = api.estimate(stars, model, progress=progress, **given, **_reading(options))
     if len(table) > 1:
         tell(f"{len(table):,} stars; {(table['flags'] != '').sum():,} flagged.")
-    emit(
-        table,
-        options.output,
-        options.columns,
-        ["star", *RESULTS, "logg", "p_giant", "flags", "notes"],
-    )
+    main_columns = ["star", *RESULTS, "logg", "p_giant", "flags", "notes"]
+    emit(table, options.output, options.columns, main_columns)
 
 
 def cluster(options: Namespace) -> None:
-    _check_table_output(options, options.fit, options.labels)
+    _check_table_output(options.output, options)
     if options.members:
-        check_output(options.members, [*options.paths, options.bands, options.fit, options.labels])
-        format_for(options.members)
+        _check_table_output(options.members, options)
         if options.output and Path(options.output).resolve() == Path(options.members).resolve():
             raise HbandError("--members and -o name the same file; give each its own.")
     elif options.member_columns is not None:
         raise HbandError("--member-columns chooses the columns of --members FILE; give that too.")
-    given = {name: getattr(options, name) for name in ("by", "labels", "bands", "ews_only")}
+    given = {"by": options.by, "ews_only": options.ews_only, **_reading(options)}
     with progress_bar("Looking up") as progress:
         groups, stars = api.cluster(
-            options.paths,
-            options.fit,
-            members=True,
-            progress=progress,
-            tell=tell,
-            **given,
-            **_answers(options),
+            options.paths, options.fit, members=True, progress=progress, **given
         )
     checked_columns(groups, options.columns)  # before either file is written
     if options.members:
@@ -241,17 +214,13 @@ def report(options: Namespace) -> None:
         PAPER_TEFF_LIMIT if options.group_teff_limit is None else options.group_teff_limit,
         options.teff_order,
         options.feh_order,
-        tuple(
-            (name, parse_value(text, name)[0])
-            for name, text in _assignments(options.prior, "--prior").items()
-        ),
+        tuple(_priors(options).items()),
     )
-    catalog = _catalog(options, options.catalog)
+    catalog = _catalog(options)
     plan.cuts.check(catalog)
     name = os.fsencode(options.catalog).decode(errors="replace")
-    reading = _answers(options) | ({"bands": options.bands} if options.bands else {})
     with progress_bar("Fitting") as progress:
-        files = report_files(catalog, name, reading, plan, progress)
+        files = report_files(catalog, name, _answers_and_bands(options), plan, progress)
     with uninterrupted():
         write_folder(files, options.output)
     tell(f"Open {Path(options.output) / 'report.html'}; the tables and fits are beside it.")
@@ -265,11 +234,10 @@ def validate(options: Namespace) -> None:
     existing = File.of(options.output).fetch().decode(errors="replace") if exists else ""
     renewed(existing, {})  # refuses a file that is not ours, before the long work
     if not options.catalog:
-        given = _answers(options) | ({"bands": options.bands} if options.bands else {})
-        warn_unused(given, (*ON_TABLES, "bands"), "the sample")
+        warn_unused(_answers_and_bands(options), (*ON_TABLES, "bands"), "the sample")
     elif options.spectra:
         raise HbandError("--spectra holds the sample's own spectra, so it takes no catalog.")
-    catalog = _catalog(options, options.catalog) if options.catalog else None
+    catalog = _catalog(options) if options.catalog else None
     spectra = None if options.catalog else options.spectra or os.environ.get("HBAND_SPECTRA")
     with progress_bar("Cross-validating") as progress:
         text = renewed(existing, tables(catalog, spectra, progress))

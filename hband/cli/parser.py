@@ -64,7 +64,7 @@ def _output_options(parser: argparse.ArgumentParser) -> None:
         "-o",
         "--output",
         metavar="FILE",
-        help=".csv, .ecsv, .fits, .vot, .parquet, .xlsx, .mrt or .tex",
+        help=".csv, .tsv, .ecsv, .fits, .vot, .parquet, .xlsx, .mrt or .tex",
     )
     add("--columns", metavar="A,B,...", help="default: all; for .tex, the main ones")
 

@@ -33,11 +33,12 @@ def line_table(fits: Sequence[Fit]) -> pd.DataFrame:
             "Line": " + ".join(fit.settings.lines),
             "Form": ORDER_NAMES[fit.settings.order],
             "Stars": scores.n,
+            f"CV rms ({unit})": round(scores.cv_rms, digits),
+            f"SEE ({unit})": round(scores.see, digits),
+            f"Clipped SEE ({unit})": round(scores.see_clipped, digits),
+            "Stars kept": scores.n_clipped,
+            "BIC": round(scores.bic, 1),
         }
-        row |= {f"CV rms ({unit})": round(scores.cv_rms, digits)}
-        row |= {f"SEE ({unit})": round(scores.see, digits)}
-        row |= {f"Clipped SEE ({unit})": round(scores.see_clipped, digits)}
-        row |= {"Stars kept": scores.n_clipped, "BIC": round(scores.bic, 1)}
         for letter in fit.settings.letters:
             mean, sd, lo, hi = summary.loc[letter].iloc[:4]
             row |= {letter: float(rounded(mean, sd)), f"{letter} 95% HDI": interval(lo, hi, sd)}

@@ -22,8 +22,6 @@ def group_table(fit: Fit) -> pd.DataFrame:
             row |= {
                 "Clipped SEE (K)": np.round(scatter.see_clipped),
                 "Stars kept": scatter.kept.sum(),
-            }
-            row |= {
                 "Residual mean (K)": np.round(scatter.mean),
                 "Residual sd (K)": np.round(scatter.sd),
             }

@@ -10,7 +10,7 @@ import pandas as pd
 from hband.catalog.select import LABELS
 from hband.inference.nuts import Sampler
 from hband.present.groups import difference_text, group_table
-from hband.present.reuse import covariance_table, usage_text, validity_table
+from hband.present.reuse import covariance_table, term_names, usage_text, validity_table
 from hband.present.rounding import interval, rounded, scatter
 from hband.relations.fit import Fit
 from hband.relations.groups import differences
@@ -106,14 +106,11 @@ def score_texts(fit: Fit) -> dict[str, str]:
 def formula(fit: Fit) -> str:
     """With the posterior means, as in `Teff = 5071 − 211.3 CO162`."""
     relation, summary, parts = fit.settings, fit.summary(), []
-    for letter, powers in zip(relation.letters, relation.powers, strict=True):
+    for letter, term in zip(relation.letters, term_names(relation), strict=True):
         mean, sd = summary.loc[letter, ["mean", "sd"]]
-        factors = [
-            x + " ²³⁴⁵"[n - 1].strip() for x, n in zip(relation.lines, powers, strict=True) if n
-        ]
         # Coefficients of a curve cancel, so they need more digits than their errors suggest.
         size = rounded(abs(mean), sd / 10 ** (relation.order - 1))
-        parts += ["−" if mean < 0 else "+", size, *factors]
+        parts += ["−" if mean < 0 else "+", f"{size} {term}".strip()]
     groups = ", plus each group's offsets" if relation.group_edges else ""
     return f"{LABELS[relation.target]} = {' '.join(parts).removeprefix('+ ')}{groups}"
 

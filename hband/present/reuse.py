@@ -9,6 +9,7 @@ import pandas as pd
 from hband.catalog.select import LABELS
 from hband.present.rounding import rounded
 from hband.relations.fit import Fit
+from hband.relations.settings import Relation
 from hband.relations.validity import main_branch
 
 _FORMATS = {
@@ -80,12 +81,16 @@ def validity_table(fit: Fit) -> pd.DataFrame:
     return pd.DataFrame(rows.items(), columns=["Quantity", "Valid for"])
 
 
-def usage_text(fit: Fit) -> str:
-    relation = fit.settings
-    terms = [
+def term_names(relation: Relation) -> list[str]:
+    """As in CO162², for each coefficient. The intercept's is empty."""
+    return [
         " ".join(x + " ²³⁴⁵"[n - 1].strip() for x, n in zip(relation.lines, p, strict=True) if n)
         for p in relation.powers
     ]
+
+
+def usage_text(fit: Fit) -> str:
+    relation, terms = fit.settings, term_names(fit.settings)
     scatter = "σ² ν/(ν − 2), for ν > 2" if relation.likelihood == "student" else "σ²"
     return (
         f"With EWs in Å, let t = ({', '.join(x or '1' for x in terms)}). The relation is t · mean "

@@ -9,9 +9,11 @@ from itertools import chain
 import pandas as pd
 
 from hband import samples
+from hband.api import default_calibration
 from hband.errors import HbandError
 from hband.inference.progress import Progress, stage
 from hband.io.files import PathLike
+from hband.joint.settings import Joint, joint_problem
 from hband.validation import scores, together, trials
 from hband.validation.held_out import Sample, in_parallel
 from hband.validation.library import read_gravities, read_library
@@ -49,7 +51,10 @@ def tables(catalog: pd.DataFrame | None, spectra: PathLike | None, progress: Pro
             Sample.of_library(read_library(spectra)), read_gravities(spectra), folds
         )
     else:
-        sample = Sample.shipped() if catalog is None else Sample.of_catalog(catalog)
+        # The shipped calibration has the model giants too, which the sample catalog lacks.
+        sample = Sample.of_problem(
+            default_calibration().problem if catalog is None else joint_problem(catalog, Joint())
+        )
         tasks = [partial(trials.of_fold, split) for split in sample.splits()]
         tried, frames = _sorted_out(in_parallel(tasks, folds))
         frames |= _of_folds(tried, sample)

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from loky import ProcessPoolExecutor, cpu_count
 
-from hband import api, samples
+from hband import samples
 from hband.catalog.select import folds
 from hband.catalog.stars import SPECTRUM
+from hband.inference.fitted import Problem
 from hband.inference.progress import Progress, silent
 from hband.joint.fit import JointFit
 from hband.joint.settings import MODEL_SOURCE, Joint, joint_problem
@@ -62,14 +63,7 @@ class Sample:
         )
 
     @classmethod
-    def of_catalog(cls, catalog: pd.DataFrame) -> "Sample":
-        problem = joint_problem(catalog, Joint())
-        return cls.of(problem.stars.assign(ew_recipe=str(problem.recipe)), samples.not_giants())
-
-    @classmethod
-    def shipped(cls) -> "Sample":
-        """The EWs of the shipped calibration: the sample catalog and the model giants."""
-        problem = api.default_calibration().problem
+    def of_problem(cls, problem: Problem[Joint]) -> "Sample":
         return cls.of(problem.stars.assign(ew_recipe=str(problem.recipe)), samples.not_giants())
 
     @classmethod

@@ -1,6 +1,5 @@
 """Posterior densities, pairs and traces."""
 
-from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -33,13 +32,11 @@ def density(draws: np.ndarray, colour: str, name: str = "", **more: Any) -> Trac
     return outline | {"fill": "tozeroy", "fillcolor": theme.tint(colour, 0.18)} | more
 
 
-def densities(fit: Fit, names: Sequence[str] | None = None, columns: int = 2) -> Plot:
-    scalars: Mapping[str, np.ndarray] = fit.scalars()
-    names = list(names or scalars)
-    layout = theme.panels([(_title(fit, name), "") for name in names], columns, row_height=200)
-    data = []
-    for panel, name in enumerate(names):
-        draws, axes = scalars[name].ravel(), theme.on(panel)
+def densities(fit: Fit) -> Plot:
+    scalars, data = fit.scalars(), []
+    layout = theme.panels([(_title(fit, name), "") for name in scalars], 2, row_height=200)
+    for panel, chains in enumerate(scalars.values()):
+        draws, axes = chains.ravel(), theme.on(panel)
         lo, hi = map(float, hdi(draws))
         data.append(density(draws, theme.BLUE, **axes))
         data.append(theme.curve([lo, hi], [0.04, 0.04], theme.RED, width=6, **axes))

@@ -45,12 +45,8 @@ def _warning(*fits: Fit) -> str:
 def _stars(fit: Fit, x: Any, y: Any, panel: int = 0, panels: int = 1) -> tuple[list[Trace], str]:
     """Coloured by the other parameter, or by group; those beyond 2 SEE are ringed."""
     rows, note = theme.thin(len(fit.stars), theme.MOST_POINTS // panels)
-    stars, x, y, axes = (
-        fit.stars.iloc[rows],
-        np.asarray(x)[rows],
-        np.asarray(y)[rows],
-        theme.on(panel),
-    )
+    stars, axes = fit.stars.iloc[rows], theme.on(panel)
+    x, y = np.asarray(x)[rows], np.asarray(y)[rows]
     if fit.settings.group_edges:
         colours = np.array(theme.PALETTE)[fit.groups[rows]].tolist()
         data = [theme.points(x, y, stars["star"], {"color": colours, "opacity": 0.6}, **axes)]

@@ -237,25 +237,11 @@ def rule(
     *, x: float | None = None, y: float | None = None, panel: int = 0, dash: str = "dot"
 ) -> Trace:
     """A layout shape: a line right across a panel."""
-    axes = on(panel)
+    across, up = on(panel).values()
     if x is None:
-        where = {
-            "xref": f"{axes['xaxis']} domain",
-            "x0": 0,
-            "x1": 1,
-            "yref": axes["yaxis"],
-            "y0": y,
-            "y1": y,
-        }
+        where = {"xref": f"{across} domain", "x0": 0, "x1": 1, "yref": up, "y0": y, "y1": y}
     else:
-        where = {
-            "yref": f"{axes['yaxis']} domain",
-            "y0": 0,
-            "y1": 1,
-            "xref": axes["xaxis"],
-            "x0": x,
-            "x1": x,
-        }
+        where = {"xref": across, "x0": x, "x1": x, "yref": f"{up} domain", "y0": 0, "y1": 1}
     return {"type": "line", "line": {"color": GREY, "width": 1.2, "dash": dash}, **where}
 
 

@@ -17,6 +17,7 @@ from hband.api import ready_made_name
 from hband.inference.progress import Progress
 from hband.io import fitfile
 from hband.io.tables.write import SUFFIXES, table_bytes
+from hband.joint.fit import JointFit
 from hband.present import relations as describe
 from hband.present.figures.printing import download_script, downloadable
 from hband.present.figures.theme import Plot
@@ -25,6 +26,7 @@ from hband.present.references import bibliography
 from hband.present.report.analysis import Analysis, Plan, Table
 from hband.present.report.folder import MANIFEST, PAGE
 from hband.relations import paper
+from hband.relations.fit import Fit
 
 
 def report_files(
@@ -33,7 +35,8 @@ def report_files(
     """Each file's content, by its path within the report. `answers` are how `name` was read."""
     analysis = Analysis(catalog, plan, progress)
     analysis.run()
-    files = {f"fits/{ready_made_name(x.problem)}": x.to_bytes() for x in analysis.fits.values()}
+    fits = {f"fits/{ready_made_name(x.problem)}": x for x in analysis.fits.values()}
+    files = {path: fit.to_bytes() for path, fit in fits.items()}
     for table in (block for block in analysis.blocks if isinstance(block, Table)):
         for kind in ("CSV", "LaTeX"):
             files[f"tables/{table.name}{SUFFIXES[kind][0]}"] = table_bytes(table.frame, kind)
@@ -41,7 +44,7 @@ def report_files(
         "command": _command(name, answers, plan),
         "settings": asdict(plan),
         "versions": fitfile.versions(),
-        "fit_versions": _fit_versions(analysis),
+        "fit_versions": _fit_versions(fits, analysis.calibration),
     }
     cited = " ".join(block.text for block in analysis.blocks if isinstance(block, Method))
     files["tables/references.bib"] = bibliography(cited).encode()
@@ -62,10 +65,10 @@ def report_files(
     return files | {MANIFEST: json.dumps(about | {"files": sorted(files)}, indent=2).encode()}
 
 
-def _fit_versions(analysis: Analysis) -> list[dict[str, Any]]:
+def _fit_versions(fits: dict[str, Fit], joint: JointFit | None) -> list[dict[str, Any]]:
     """Each set of versions, with the fits that it made. A ready-made fit may be older."""
-    made = {f"fits/{ready_made_name(x.problem)}": x.versions for x in analysis.fits.values()}
-    if joint := analysis.calibration:
+    made = {path: fit.versions for path, fit in fits.items()}
+    if joint:
         made[f"the shipped calibration, {joint.digest}"] = joint.versions
     distinct = {str(sorted(versions.items())): versions for versions in made.values()}
     return [
