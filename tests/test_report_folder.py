@@ -24,7 +24,7 @@ def report(label):
 OLD, NEW = report("old"), report("new")
 # Sends itself a signal just before its nth change to the folder.
 STOPPED = """
-import os, sys
+import os, signal, sys
 from hband.cli.terminal import uninterrupted
 from hband.present.report.folder import write_folder
 
@@ -35,6 +35,7 @@ def count(event, _):
     if event in ("os.remove", "os.link", "os.rename") and (left := left - 1) == -1:
         os.kill(os.getpid(), number)
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 with uninterrupted():
     sys.addaudithook(count)
     write_folder(%r, folder)
