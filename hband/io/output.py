@@ -82,6 +82,11 @@ def replace_together(old: Sequence[Path], new: Mapping[Path, bytes]) -> None:
                 draft.write(content)
                 draft.flush()
                 os.fsync(draft.fileno())
+        if len(drafts) == len(new):
+            # Removing a file that is open frees its blocks only later, so the exchange is brief.
+            with contextlib.suppress(OSError):
+                for path in modes:
+                    stack.enter_context(path.open("rb"))
         for path in old:
             path.unlink(missing_ok=True)
         for path, content in new.items():
