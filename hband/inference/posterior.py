@@ -20,6 +20,13 @@ def hdi(draws: np.ndarray, probability: float = HDI_PROBABILITY) -> tuple[np.nda
     return ends[..., 0], ends[..., 1]
 
 
+def near_ties(widths: np.ndarray, tolerance: float) -> np.ndarray:
+    """Weights along the last axis that fall by e for each `tolerance` of excess over the least."""
+    least = widths.min(axis=-1, keepdims=True)
+    excess = np.divide(widths - least, least, out=np.zeros(widths.shape), where=least > 0)
+    return np.exp(-excess / tolerance)
+
+
 @dataclass(frozen=True)
 class Diagnostics:
     r_hat_max: float

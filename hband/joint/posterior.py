@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit, logit
 
-from hband.inference.posterior import HDI_PROBABILITY
+from hband.inference.posterior import HDI_PROBABILITY, near_ties
 from hband.joint import priors
 from hband.joint.axis import Axis
 from hband.joint.calibration import Calibration
@@ -14,6 +14,9 @@ from hband.joint.population import Population, with_gaps
 from hband.joint.regression import Regression
 
 _TILT_REACH = 2.0  # sd
+# Ways to split what an HDI leaves out between its tails; finest where an end moves fastest.
+_SPLITS, _LEAST_TAIL = np.sin(np.linspace(0, np.pi / 2, 21)) ** 2, 0.0005
+_TIE = 0.003  # of an interval's width
 
 
 @dataclass(frozen=True)
@@ -68,12 +71,16 @@ class Marginal:
         return np.asarray(np.interp(rows + shares, rising, edges.ravel()))
 
     def hdi(self, probability: float = HDI_PROBABILITY) -> np.ndarray:
-        """(2, stars): the shortest interval that holds the mean. ArviZ's would need draws."""
-        below = np.linspace(0.0005, 1 - probability - 0.0005, 25)
+        """(2, stars): the shortest interval that holds the mean. ArviZ's would need draws.
+
+        Those that are nearly the shortest are blended, or a trifle would choose among them.
+        """
+        below = _LEAST_TAIL + (1 - probability - 2 * _LEAST_TAIL) * _SPLITS
         lo, hi = self.quantiles(below), self.quantiles(below + probability)
-        holds = (lo <= self.mean[:, None]) & (self.mean[:, None] <= hi)
-        best = np.argmin(np.where(holds, hi - lo, np.inf), axis=1)[:, None]
-        return np.array([np.take_along_axis(end, best, 1)[:, 0] for end in (lo, hi)])
+        misses = np.maximum(lo - self.mean[:, None], self.mean[:, None] - hi).clip(0)
+        weights = near_ties(hi - lo + 1e6 * misses, _TIE)
+        chosen = weights @ below / weights.sum(axis=1)
+        return self.quantiles(chosen[:, None] + [0, probability]).T
 
 
 @dataclass(frozen=True)

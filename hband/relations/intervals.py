@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hband.inference.posterior import HDI_PROBABILITY
+from hband.inference.posterior import HDI_PROBABILITY, near_ties
 
 
 def steady_hdi(
@@ -17,7 +17,5 @@ def steady_hdi(
     ordered, count = np.sort(draws, axis=-1), draws.shape[-1]
     inside = int(probability * count)
     lo, hi = ordered[..., : count - inside], ordered[..., inside:]
-    least = (hi - lo).min(axis=-1, keepdims=True)
-    excess = np.divide(hi - lo - least, least, out=np.zeros(lo.shape), where=least > 0)
-    weights = np.exp(-2 * np.sqrt(count) * excess)
+    weights = near_ties(hi - lo, 0.5 / np.sqrt(count))
     return np.average(lo, -1, weights), np.average(hi, -1, weights)
