@@ -22,6 +22,7 @@ def report(label):
 
 
 OLD, NEW = report("old"), report("new")
+KEPT = MINE | {"fits/old.nc": b"old"}
 # Sends itself a signal just before its nth change to the folder.
 STOPPED = """
 import os, signal, sys
@@ -65,19 +66,20 @@ def stopped(folder, number, changes):
 @pytest.mark.parametrize("changes", range(len(OLD) + len(NEW)))
 def test_a_kill_leaves_files_of_one_report_and_the_next_run_mends_it(changes, tmp_path):
     left = stopped(tmp_path, signal.SIGKILL, changes)
-    assert MINE.items() <= left.items()
-    ours = left.items() - MINE.items()
+    assert KEPT.items() <= left.items()
+    ours = left.items() - KEPT.items()
     assert ours <= OLD.items() or ours <= NEW.items()
-    assert "report.html" not in left or dict(ours) in (OLD, NEW)
+    assert "report.html" not in left or left in (KEPT | OLD, KEPT | NEW)
     write_folder(report("third"), tmp_path)
-    assert held(tmp_path) == MINE | report("third")
+    fits = {name: content for name, content in left.items() if name.startswith("fits")}
+    assert held(tmp_path) == MINE | fits | report("third")
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_gentler_signal_waits_for_the_whole_report(number, tmp_path):
-    assert stopped(tmp_path, number, 2) == MINE | NEW
+    assert stopped(tmp_path, number, 2) == KEPT | NEW
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs files without names")
@@ -96,11 +98,11 @@ def test_a_full_disk_leaves_the_earlier_report(tmp_path, monkeypatch):
 def test_renewal_keeps_a_users_files_and_permissions(unnamed, tmp_path, monkeypatch):
     if not unnamed:
         monkeypatch.setattr(output, "_unnamed_file", lambda folder: None)
-    fill(tmp_path, MINE | OLD | {"fits/new.nc": b"left by an older version"})
+    fill(tmp_path, MINE | OLD | {"fits/new.nc": b"left by an earlier report"})
     (tmp_path / "tables/mine.csv").chmod(0o444)
     (tmp_path / "report.html").chmod(0o600)
     write_folder(NEW, tmp_path)
-    assert held(tmp_path) == MINE | NEW
+    assert held(tmp_path) == KEPT | NEW
     assert (tmp_path / "report.html").stat().st_mode & 0o777 == 0o600
 
 

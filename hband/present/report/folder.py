@@ -48,9 +48,10 @@ def _check_free(root: Path, names: Iterable[str]) -> None:
 
 
 def write_folder(files: Mapping[str, bytes], folder: PathLike) -> None:
-    """Wherever it is killed, the manifest lists what is there, and a page has all its files."""
+    """Wherever it is killed, the manifest lists the tables there, and a page has all its files."""
     root, earlier = Path(folder), check_folder(folder)
-    # A fit is named by its content. Older versions left an earlier report's behind, unlisted.
+    # Earlier fits stay, since one may be in use. Named by their problems, they pass for no others.
+    earlier = {name for name in earlier if not name.startswith(_FITS)}
     earlier |= {name for name in files if name.startswith(_FITS)}
     _check_free(root, files.keys() - earlier)
 
