@@ -118,6 +118,7 @@ class Analysis:
     progress: Progress
     blocks: list[Block] = field(default_factory=list)
     fits: dict[Relation, Fit] = field(default_factory=dict)
+    saved: dict[Relation, bytes] = field(default_factory=dict)  # the fits' files
     calibration: JointFit | None = None  # that of the look-up, if there is one
 
     def run(self) -> None:
@@ -127,6 +128,7 @@ class Analysis:
         for part in side_by_side(targets, stage(self.progress, 0, _FITTING)):
             self.add(*part.blocks)
             self.fits |= part.fits
+            self.saved |= part.saved
         self.progress = stage(self.progress, _FITTING, 1)
         if not self.fits:
             reasons = [block for block in self.blocks if str(block).startswith("Not done")]
@@ -195,6 +197,8 @@ class Analysis:
             self.progress(done / _USUAL_FITS)
             step = stage(self.progress, done / _USUAL_FITS, (done + 1) / _USUAL_FITS)
             self.fits[relation] = ready_made(problem) or solve(problem, step)
+            # Saving holds Python's lock, so it is done while the other target's sampler runs.
+            self.saved[relation] = self.fits[relation].to_bytes()
         return self.fits[relation]
 
     @contextmanager

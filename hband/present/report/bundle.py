@@ -36,7 +36,7 @@ def report_files(
     analysis = Analysis(catalog, plan, progress)
     analysis.run()
     fits = {f"fits/{ready_made_name(x.problem)}": x for x in analysis.fits.values()}
-    files = {path: fit.to_bytes() for path, fit in fits.items()}
+    files = dict(zip(fits, analysis.saved.values(), strict=True))
     for table in (block for block in analysis.blocks if isinstance(block, Table)):
         for kind in ("CSV", "LaTeX"):
             files[f"tables/{table.name}{SUFFIXES[kind][0]}"] = table_bytes(table.frame, kind)
