@@ -10,7 +10,13 @@ def log_kernel(
     distance: np.ndarray, log_det: Values, nu: Values, dimensions: Values = 1
 ) -> np.ndarray:
     """`log_density` up to a term that depends only on `nu` and `dimensions`."""
-    return np.asarray((np.log(nu + distance) * (nu + dimensions) + log_det) * -0.5)
+    # In place: fresh memory for each step costs more than the logarithm.
+    kernel = np.asarray(nu + distance)
+    np.log(kernel, out=kernel)
+    kernel *= nu + dimensions
+    kernel += log_det
+    kernel *= -0.5
+    return kernel
 
 
 def log_density(
@@ -18,8 +24,11 @@ def log_density(
 ) -> np.ndarray:
     """From the squared Mahalanobis distance and the log determinant of the scale matrix.
 
-    In one dimension these are (residual / sigma)**2 and 2 ln sigma.
+    In one dimension these are (residual / sigma)**2 and 2 ln sigma. The result is shaped as
+    `distance` is.
     """
     constant = gammaln((nu + dimensions) / 2) - gammaln(nu / 2)
     constant += nu / 2 * np.log(nu) - dimensions / 2 * np.log(np.pi)
-    return np.asarray(constant + log_kernel(distance, log_det, nu, dimensions))
+    density = log_kernel(distance, log_det, nu, dimensions)
+    density += constant
+    return density

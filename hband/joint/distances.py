@@ -64,13 +64,18 @@ class Distances:
         return np.asarray(terms)
 
     def of(self, features: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Squared distances and the scale matrices' log determinants, both (stars, points)."""
-        stars, size = features.shape
+        """Squared distances and the scale matrices' log determinants, both (stars, points).
+
+        The matrices are inverted in the precision that `covariance` has.
+        """
+        (stars, size), kind = features.shape, covariance.dtype
         own = np.ascontiguousarray(covariance.transpose(1, 2, 0))
-        form = np.empty((size + 1, size + 1, self._scales.shape[-1], stars))
-        precision = np.add(self._scales[..., None], own[:, :, None], out=form[:-1, :-1])
+        form = np.empty((size + 1, size + 1, self._scales.shape[-1], stars), kind)
+        precision = np.add(
+            self._scales[..., None].astype(kind), own[:, :, None], out=form[:-1, :-1]
+        )
         log_det = invert(precision)
-        away = features.T[:, None] - self._origins[..., None]
+        away = np.subtract(features.T[:, None], self._origins[..., None], dtype=kind, order="C")
         form[:-1, -1] = np.einsum("ij...,j...->i...", precision, away)
         form[-1, -1] = np.einsum("i...,i...->...", form[:-1, -1], away)
         terms = np.ascontiguousarray(form[self._pairs].swapaxes(0, 1), np.float32)
@@ -78,7 +83,9 @@ class Distances:
         distance = np.empty((stars, self._places.size), np.float32)
         for level, (span, theirs) in enumerate(zip(self._spans, self._terms, strict=True)):
             np.matmul(terms[level : level + 2].reshape(-1, stars).T, theirs, out=distance[:, span])
-        return distance.take(self._places, axis=1), log_det.T.astype("f4") @ self._from_levels
+        return distance.take(self._places, 1, mode="clip"), log_det.T.astype(
+            "f4"
+        ) @ self._from_levels
 
 
 def invert(matrices: np.ndarray) -> np.ndarray:

@@ -115,7 +115,8 @@ def _from_spectra(
 def _from_ews(
     calibration: Calibration, lines: Sequence[str], stars: Stars, rows: np.ndarray
 ) -> Answer:
-    observed = Observed.of(stars.ews[rows], stars.covariance[rows])
+    # Unlike a spectrum's, the covariance of EWs is well enough conditioned for single precision.
+    observed = Observed.of(stars.ews[rows], stars.covariance[rows].astype(np.float32))
     unknown = np.full(stars.known[rows].shape, np.nan)
     posteriors = Posteriors.of(calibration, observed, unknown, stars.known_error[rows])
     posteriors, misfit = _without_wild_lines(posteriors)

@@ -13,8 +13,9 @@ UNMEASURED = 1e6  # a variance that removes a feature from the likelihood
 
 def with_gaps(features: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     """The covariance of the measurement, with missing features given no weight."""
-    gaps = np.isnan(features)[:, None] * np.eye(features.shape[1])
-    return np.asarray(covariance + UNMEASURED * gaps)
+    widened, (rows, gaps) = covariance.copy(), np.isnan(features).nonzero()
+    widened[rows, gaps, gaps] += UNMEASURED
+    return widened
 
 
 def alike_in_gaps(features: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:

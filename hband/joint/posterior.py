@@ -103,30 +103,34 @@ class Posteriors:
         giants = observed.log_likelihood(calibration.giants)
         free = np.full((len(giants), count), np.nan)
         first = cls(calibration, observed, giants, _normalised(others)[1], free, free)
+        result = replace(first, known=known[:, :count], known_error=error[:, :count])
         if calibration.regression:
-            giants += first._mixed_with(calibration.regression)
-        return replace(
-            first, log_likelihood=giants, known=known[:, :count], known_error=error[:, :count]
-        )
+            ratio, (weights, evidence) = (
+                first._mixed_with(calibration.regression),
+                first._from_features,
+            )
+            giants += np.log(ratio)
+            weights *= ratio  # they still sum to 1, so they need not be worked out again
+            vars(result)["_from_features"] = weights, evidence
+        return result
 
     def _mixed_with(self, regression: Regression) -> np.ndarray:
-        """The log of the mixture's weights over this posterior's, (stars, 1, points).
+        """The mixture's weights over this posterior's, (stars, 1, points).
 
         The second model is this posterior tilted, by exp(slope * Teff), to a mean near its own.
         """
-        teff = regression.teff(self.restored)
         at, weights = self.calibration.points[:, 0].astype(np.float32), self.by_point
-        apart = at - (weights @ at)[:, None]
-        variance = (weights * apart**2).sum(axis=1, keepdims=True) + 1
-        slope = (teff[:, None].astype(np.float32) - (weights @ at)[:, None]) / variance
+        mean, share = (weights @ at)[:, None], float(regression.weight[0])
+        apart = at - mean
+        sd = np.sqrt(np.einsum("sp,sp,sp->s", weights, apart, apart) + 1)[:, None]
+        shift = regression.teff(self.restored)[:, None].astype(np.float32) - mean
         # The tilt levels off, or it would favour the posterior's far tail.
-        reach = _TILT_REACH * np.sqrt(variance)
-        tilt = np.exp(
-            np.clip(slope, -3 / np.sqrt(variance), 3 / np.sqrt(variance))
-            * np.clip(apart, -reach, reach)
-        )
-        tilt /= (weights * tilt).sum(axis=1, keepdims=True)
-        return np.log(1 + float(regression.weight[0]) * (tilt - 1))[:, None]
+        tilt = apart.clip(-_TILT_REACH * sd, _TILT_REACH * sd, out=apart)
+        tilt *= (shift / sd).clip(-3, 3) / sd
+        np.exp(tilt, out=tilt)
+        tilt *= share / np.vecdot(weights, tilt)[:, None]
+        tilt += 1 - share
+        return np.asarray(tilt[:, None])
 
     @cached_property
     def _from_features(self) -> tuple[np.ndarray, np.ndarray]:
@@ -284,7 +288,7 @@ def _normalised(log_weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     top = log_weight.max(axis=(1, 2), keepdims=True)
     # The floor keeps products of weights clear of subnormal numbers, which are slow.
     weights = np.subtract(log_weight, top, out=log_weight)
-    np.exp(np.maximum(weights, -40, out=weights), out=weights)
+    np.exp(weights.clip(-40, 0, out=weights), out=weights)
     total = weights.sum(axis=(1, 2), keepdims=True)
     weights /= total
     return weights, (top + np.log(total)).ravel()
