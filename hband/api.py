@@ -430,7 +430,7 @@ def posterior(
     stars, spectra = rows.stars(slice(1))[0], rows.spectra(slice(1))
     with one_blas_thread():
         found = list(joint_answers(model, stars, spectra))
-    result = results_table(table, model, partial(look_up, found=found), 1, silent).iloc[0]
+    result = results_table(table, model, partial(look_up, found=found), 1, silent, rows).iloc[0]
     if not found:
         raise HbandError(f"There is no posterior: {result['flags']}.")
     features = spectra[0] if found[0].method == "spectrum" else None

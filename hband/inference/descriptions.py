@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from hband import __version__
-from hband.catalog.lines import lines_in
+from hband.catalog.lines import lines_defined
 from hband.inference.fitted import Fitted
 
 Meanings = dict[str, tuple[str, str]]  # column: its unit and description
@@ -70,7 +70,7 @@ def described(table: pd.DataFrame, kind: str, fit: Fitted[Any] | None = None) ->
     """`table` as a result of this `kind`, in place of whatever its input claimed to be."""
     # In any other table, a column that was not used has not been checked or converted.
     measured = {"ew_recipe", "ew_snr", "rv_err"} <= set(table)
-    lines = lines_in(table) if measured else fit.settings.lines if fit else ()
+    lines = lines_defined(table) if measured else fit.settings.lines if fit else ()
     stated = {name: x for name, x in table.attrs.get("units", {}).items() if x}
     inputs = _of_ews(lines) | (_MEASURED if measured else {}) | _of_labels(kind)
     # A look-up does not ask whether an input's Teff of 3.6 is a logarithm, so its unit is unknown.

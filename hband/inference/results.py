@@ -55,10 +55,11 @@ def results_table(
     solve: Callable[[F, Rows, slice], Block],
     size: int,
     progress: Progress,
+    rows: Rows | None = None,
 ) -> pd.DataFrame:
     """The results of `solve` on blocks of `size` stars, then the table's own columns."""
     limits.refuse_beyond(limits.TABLE_ROWS, len(table), "The table", "rows")
-    rows = Rows(table, fit.settings.lines, fit.problem.recipe)
+    rows = rows or Rows(table, fit.settings.lines, fit.problem.recipe)
     whole = Block.blank(len(table))
     flags, notes = np.full(len(table), "", dtype=object), np.full(len(table), "", dtype=object)
 

@@ -14,6 +14,7 @@ _STEP = 1 / 3
 # Interpolation is exact in a direction that grows at this share of the fastest rate. That makes
 # the worst error least, at 0.5% of a distance.
 _EXACT_AT = 0.83
+_MANY = 40  # matrices
 _DEGREE = 6  # of the polynomial through the levels' log determinants
 
 
@@ -92,8 +93,12 @@ def invert(matrices: np.ndarray) -> np.ndarray:
     """Invert positive definite matrices, (size, size, ...), in place; their log determinants.
 
     By Cholesky factors, a row at a time for all matrices at once. LAPACK takes them one by one,
-    which at this size is several times slower.
+    which is quicker only for a star or two.
     """
+    if matrices[0, 0].size < _MANY:
+        stack = np.moveaxis(matrices, (0, 1), (-2, -1))
+        log_det, stack[...] = np.linalg.slogdet(stack)[1], np.linalg.inv(stack)
+        return np.asarray(log_det)
     root, whitening = matrices, np.zeros_like(matrices)
     for k in range(len(matrices)):
         column = root[k:, k] - np.einsum("ij...,j...->i...", root[k:, :k], root[k, :k])

@@ -68,6 +68,8 @@ def has_wanted_column(file: File, wanted: Wanted) -> bool:
     if start.startswith(FITS_START):
         from astropy.io import fits
 
+        if data.find(b"TTYPE") < 0:  # an image: parsing its headers would take far longer
+            return False
         with reading(file.name, "FITS"), quietly():
             headers = [hdu.header for hdu in fits.open(as_stream(data[:]))]
             return any(
