@@ -19,7 +19,8 @@ with tempfile.TemporaryDirectory() as scratch:
         "pages": lambda: [pages.first_fit(folder), pages.against_one_plot(), pages.sample_views()],
         "large": lambda: [pages.large_views(folder)],
         "release": lambda: [first_release.large_catalog(folder)],
-        "scale": lambda: [scale.every_command(folder), scale.growth(folder)],
+        "scale": lambda: [scale.every_command(folder)],
+        "limits": lambda: [scale.growth(folder)],
         "class": lambda: [classroom.twenty_sessions(folder)],
     }
     for name in chosen or parts:

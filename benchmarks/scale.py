@@ -1,5 +1,6 @@
 """Commands on inputs of growing size, with their peak memory."""
 
+import os
 import subprocess
 import time
 from pathlib import Path
@@ -25,14 +26,15 @@ def memory(pid: int) -> float:
 
 
 def cost(*words: object) -> str:
-    start, peak = time.perf_counter(), 0.0
+    start, before, peak = time.perf_counter(), os.times(), 0.0
     quiet = subprocess.DEVNULL
     with subprocess.Popen([*HBAND, *map(str, words)], stdout=quiet, stderr=quiet) as process:
         while process.poll() is None:
             peak = max(peak, memory(process.pid))
-            time.sleep(0.1)
+            time.sleep(0.25)
     assert process.returncode == 0, words
-    return f"{time.perf_counter() - start:.1f} s, {peak:.0f} MB"
+    seconds, busy = time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4])
+    return f"{seconds:.1f} s, {busy:.1f} s of CPU, {peak:.0f} MB"
 
 
 def every_command(folder: Path) -> pd.DataFrame:
@@ -59,15 +61,14 @@ def growth(folder: Path) -> pd.DataFrame:
 
     def costs(share: int) -> dict[str, str]:
         stars = data.saved(data.catalog(100_000 // share), folder / "fit.csv")
-        many = data.repeated(complete, 10 // share, folder / "many.csv")
         most = data.repeated(complete, 50 // share, folder / "most.csv")
-        night = data.linked(files, 10_000 // share, folder / f"night{share}")
+        night = data.linked(files, 100_000 // share, folder / f"night{share}")
         return {
             "Fit 100,000 stars": cost("fit", stars, *_FIT, "-o", fit),
-            "Look up 1,000,000 stars": cost("estimate", many, *out),
+            "Look up 5,000,000 stars": cost("estimate", most, *out),
             "Look up 5,000,000 stars in a relation": cost("estimate", most, "--fit", fit, *out),
-            "Measure 10,000 spectra": cost("measure", night, *out),
-            "Look up 10,000 spectra": cost("estimate", night, *out),
+            "Measure 100,000 spectra": cost("measure", night, *out),
+            "Look up 100,000 spectra": cost("estimate", night, *out),
         }
 
     table = pd.DataFrame({"At a tenth of the size": costs(10), "In full": costs(1)})
