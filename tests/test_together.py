@@ -207,3 +207,14 @@ def test_a_fault_that_no_exposure_shows_alone_is_corrected():
     )
     assert "Brackett" in faulty["notes"] and "Brackett" not in clean["notes"]
     assert faulty["feh"] == pytest.approx(clean["feh"], abs=clean["feh_err"])
+
+
+def test_a_combined_star_keeps_the_notes_that_all_its_exposures_have():
+    files = [samples.SPECTRA / "M67_giant.csv"] * 2
+    spectra = [hband.read_spectrum(file) for file in files]
+    exposures = hband.measure(spectra, mask_regions=[(15500, 15510)])
+    exposures.loc[0, "notes"] += "; thin cloud"
+    star = hband.estimate(exposures, combine=True)
+    assert star["notes_input"][0].startswith("2 exposures combined; ")
+    assert "thin cloud" not in star["notes_input"][0]
+    assert "masked the observed wavelengths 15500-15510" in hband.method(star).text

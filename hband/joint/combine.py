@@ -4,6 +4,7 @@ combined before the look-up and not after it.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -114,7 +115,9 @@ def _one_star(
     values, ew_flags, measured, disagrees = _combined_ews(rows, fit)
     values["file"] = "; ".join(dict.fromkeys(filter(None, files)))
     values["ew_flags"] = "; ".join([*flags, *_doubts(names, measured, disagrees), *ew_flags])
-    values["notes"] = f"{counted(measured.sum(), 'exposure')} combined"
+    each = [text.split("; ") for text in compress(_texts(rows, "notes"), measured)] or [[]]
+    of_all = [note for note in each[0] if note and all(note in own for own in each)]
+    values["notes"] = "; ".join([f"{counted(measured.sum(), 'exposure')} combined", *of_all])
     if SPECTRUM in rows:
         values[SPECTRUM] = None
         # Beside rows that have only EWs, the EWs are what all exposures have in common.
