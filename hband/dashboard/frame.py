@@ -18,6 +18,7 @@ def run(page: Any) -> None:
     from hband.relations.paper import CREDITS
 
     internals.stay_offline()
+    internals.release_uploads()
     internals.restyle()
     body, foot = st.container(), st.container(horizontal=True, vertical_alignment="center")
     with foot.popover("Credits", type="tertiary", icon=":material/info:"):

@@ -5,15 +5,18 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import streamlit as st
 from streamlit import net_util, runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from hband.samples import SITE
 
 PAGE_CONTAINER = "stMainBlockContainer"
 GRID_EXPORT = "Download as CSV"
+UPLOAD_IDS = "upload_ids"  # a key of the session's state
 _app = threading.local()
 
 
@@ -48,6 +51,18 @@ def session_id() -> str | None:
 def is_connected(session: str) -> bool:
     """Whether the session's tab is open. Without a server there is no tab to close."""
     return not runtime.exists() or bool(runtime.get_instance().is_active_session(session))
+
+
+def release_uploads() -> None:
+    """Free the files of uploaders that have gone, which Streamlit keeps until the tab closes."""
+    context: Any = get_script_run_ctx()
+    values = st.session_state.to_dict().values()
+    held = (x for value in values for x in (value if isinstance(value, list) else [value]))
+    ids = {x.file_id for x in held if isinstance(x, UploadedFile)}
+    # Only those seen before: any other may be on its way to an uploader.
+    for file_id in st.session_state.get(UPLOAD_IDS, ids) - ids:
+        context.uploaded_file_mgr.remove_file(context.session_id, file_id)
+    st.session_state[UPLOAD_IDS] = ids
 
 
 def restyle() -> None:

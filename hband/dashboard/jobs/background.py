@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from hband.api import ready_made, solve
-from hband.dashboard import internals
+from hband.dashboard import internals, state
 from hband.dashboard.jobs import warming
 from hband.dashboard.jobs.queue import Job, Lane
 from hband.dashboard.jobs.worker import Task
@@ -21,7 +21,7 @@ from hband.joint.settings import Joint
 # Fits of more stars than this wait for a click, and queue apart from the quick ones.
 QUICK_STARS = 3000
 _BULKY_BYTES = 3_000_000
-_RESULTS_KEPT = 40
+_EARLIER_FITS_KEPT = 40
 _SERVER = "server"
 
 
@@ -43,24 +43,35 @@ def warm_up() -> None:
     warming.start(_QUICK)
 
 
-def _jobs() -> dict[str, Job]:
-    jobs: dict[str, Job] = st.session_state.setdefault("jobs", {})
+def _slot_jobs() -> dict[str, Job]:
+    jobs: dict[str, Job] = st.session_state.setdefault("slot_jobs", {})
     return jobs
 
 
-def request(
-    key: str, task: Task, *, start: bool, quick: bool = True, again: bool = False
+def _fit_jobs() -> dict[str, Job]:
+    """By their problem's key, so that going back needs no refit. They go with their catalog."""
+    return remembered("fit_jobs", state.working().file, dict[str, Job])
+
+
+def _request(
+    jobs: dict[str, Job], key: str, task: Task, *, start: bool, quick: bool, again: bool
 ) -> Job | None:
-    """This session's job under `key`. `start` begins it if need be; `again` retries it too."""
-    jobs = _jobs()
+    """The job under `key`. `start` begins it if need be; `again` retries it too."""
     job = jobs.pop(key, None)
     if (job is None and (start or again)) or (job and job.error and again):
         job = _submit(internals.session_id() or _SERVER, task, quick)
     if job:
         jobs[key] = job  # the most recently wanted come last
-    for old in [name for name in list(jobs)[:-_RESULTS_KEPT] if jobs[name].finished.is_set()]:
-        del jobs[old]
     return job
+
+
+def _forget(stale: list[Job], asked: list[Job]) -> None:
+    """Drop the `stale` fits, and the oldest of those that are not `asked` for now."""
+    jobs = _fit_jobs()
+    earlier = [job for job in jobs.values() if job.finished.is_set() and job not in asked]
+    unwanted = {*stale, *earlier[:-_EARLIER_FITS_KEPT]}
+    for key in [key for key, job in jobs.items() if job in unwanted]:
+        del jobs[key]
 
 
 def _solve_and_score(problem: Problem[Any], progress: Progress) -> Any:
@@ -82,7 +93,7 @@ def fit_job(problem: Problem[Any], *, start: bool, again: bool = False) -> Job |
         return job
     quick = is_quick(problem)
     task = partial(_solve_and_score, problem)
-    return request(problem.key, task, start=start and quick, quick=quick, again=again)
+    return _request(_fit_jobs(), problem.key, task, start=start and quick, quick=quick, again=again)
 
 
 def follow(
@@ -100,12 +111,11 @@ def follow(
     except those to `spare`.
     """
     asked = [job for job in jobs if job]
-    for stale in st.session_state.get(f"following_{slot}", []):
-        if stale not in asked and stale not in spare and not stale.started:
-            stale.cancel()
-            st.session_state["jobs"] = {
-                key: job for key, job in _jobs().items() if job is not stale
-            }
+    before = st.session_state.get(f"following_{slot}", [])
+    stale = [job for job in before if job not in asked and job not in spare and not job.started]
+    for job in stale:
+        job.cancel()
+    _forget(stale, asked)
     pending = [job for job in asked if not job.finished.is_set()]
     st.session_state[f"following_{slot}"] = pending
     if pending:
@@ -147,18 +157,17 @@ def computed(
     """
 
     def renew() -> Any:
-        if earlier := _jobs().pop(slot, None):
+        if earlier := _slot_jobs().pop(slot, None):
             earlier.cancel()
         return task(silent) if not heavy else ""
 
     result = remembered(f"computed_{slot}", (inputs, heavy), renew)
     if not heavy:
         return result
-    job = request(slot, task, start=start, quick=quick, again=again)
+    job = _request(_slot_jobs(), slot, task, start=start, quick=quick, again=again)
     done = follow(slot, [job], what)
     if job and job.cancelled and st.button("Start again", f"again_{slot}"):
-        del _jobs()[slot]
-        request(slot, task, start=True, quick=quick)
+        _request(_slot_jobs(), slot, task, start=True, quick=quick, again=True)
         st.rerun()
     return done[0] if done else None
 

@@ -23,6 +23,8 @@ import cloudpickle
 from hband.inference.progress import Progress
 
 Task = Callable[[Progress], Any]
+# glibc gives new threads heaps of their own, up to eight a core, and each keeps its peak size.
+MALLOC_ARENAS = 2
 _REPORT_SECONDS = 0.05
 _TIDYING_SECONDS = 2.0
 _START = (
@@ -52,6 +54,7 @@ class Worker:
             [sys.executable, "-c", _START, str(niceness), *sys.path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            env={"MALLOC_ARENA_MAX": str(MALLOC_ARENAS), **os.environ},
             process_group=0,  # Ctrl-C is the server's to handle
         )
 
