@@ -41,7 +41,7 @@ with answer:
     if stars is None or not len(stars):
         star_views.waiting(mode, fit)
     elif mode != "Upload":
-        answer_views.one_star(stars, fit, options, below)
+        answer_views.one_star(stars, fit, options, below, download=True)
     elif uploaded.view_control(stars) == uploaded.VIEWS[1]:
         cluster_views.groups(stars, fit, options, st.session_state["lookup_read"])
     else:

@@ -61,11 +61,13 @@ def test_a_spectrum_gives_parameters(user):
     user.sees(parameter("teff", hband.estimate(spectrum, ews_only=True)["teff"][0])).plots(2)
 
 
-def test_typed_values_answer_at_once_and_can_be_shared(user, browser, url):
+def test_typed_values_answer_at_once_and_can_be_shared(user, browser, url, tmp_path):
     expected = parameter("teff", hband.estimate({"CO162": (3.1, 0.1), "Fe166": 1.2})["teff"][0])
     user.open().click("Type EWs").type("CO162", "3.1+-0.1")
     user.page.get_by_label("Fe166", exact=True).press_sequentially("1.2")
     user.sees(expected).settle()
+    saved = pd.read_csv(user.download("CSV", tmp_path / "result.csv"))
+    assert [parameter("teff", x) for x in saved["teff"]] == [expected]
     friend = Visitor(browser, url).open(user.page.url.removeprefix(f"{url}/")).sees(expected)
     friend.type("Fe166", "much").sees("is not a number").context.close()
     user.go("Learn").go("Look up").sees(expected)

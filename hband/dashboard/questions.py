@@ -12,6 +12,7 @@ from hband.catalog.inputs import Collected
 from hband.dashboard.state import showing, workspace
 from hband.dashboard.text import column_title, escaped
 from hband.dashboard.uploads import batch_of
+from hband.dashboard.widgets import in_use
 from hband.errors import HbandError, Question
 from hband.io.answers import Answers
 from hband.wording import counted
@@ -40,7 +41,6 @@ _STATEMENTS = {
     "unnamed_column": "The {} column has no name",
 }
 _FILES_NAMED = 3
-_ANSWERS_UNSCROLLED = 5
 
 
 def cause(error: HbandError) -> str:
@@ -149,7 +149,7 @@ def answers_in_use(place: str, filled: Collection[str] | None = None) -> None:
     for key, value in upload.answers.items():
         scope = ", for spectra that state none" if key in (filled or ()) else ", for all spectra"
         text = _statement(key, value) + ("" if filled is None else scope)
-        rows.append((text, partial(_forget, key, [upload.answers])))
+        rows.append((f"{text}.", "Reset", partial(_forget, key, [upload.answers])))
     alike = defaultdict(list)
     for name, answers in upload.own.items():
         for answer in answers.items():
@@ -157,18 +157,5 @@ def answers_in_use(place: str, filled: Collection[str] | None = None) -> None:
     for (key, value), names in alike.items():
         files = ", ".join(names) if len(names) <= _FILES_NAMED else counted(len(names), "file")
         forget = partial(_forget, key, [upload.own[name] for name in names])
-        rows.append((f"{_statement(key, value)}, for {files}", forget))
+        rows.append((f"{_statement(key, value)}, for {files}.", "Reset", forget))
     in_use(rows, place)
-
-
-def in_use(rows: Sequence[tuple[str, Callable[[], None]]], place: str) -> None:
-    """Each setting in words, and the button that resets it."""
-    if not rows:
-        return
-    height: Any = 220 if len(rows) > _ANSWERS_UNSCROLLED else "content"
-    with st.container(height=height, border=True, gap=None):
-        for number, (text, reset) in enumerate(rows):
-            with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-                st.markdown(escaped(f"{text}."), width="stretch")
-                key = f"reset_{place}_{number}"
-                st.button("Reset", key, on_click=reset, icon=":material/undo:", type="tertiary")

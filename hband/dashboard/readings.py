@@ -12,7 +12,7 @@ from hband.catalog.read import read_file
 from hband.dashboard.questions import answers_in_use, ask, ask_batch, cause
 from hband.dashboard.state import workspace
 from hband.dashboard.text import escaped
-from hband.dashboard.widgets import remembered
+from hband.dashboard.widgets import remembered, show_error
 from hband.errors import HbandError, Question
 from hband.wording import counted
 
@@ -40,7 +40,7 @@ def show_batch(collected: Collected, place: str) -> None:
     """What became of the files, and what they still have to ask."""
     error = collected.refusal or collected.mismatch
     if error and not isinstance(error, Question):
-        st.error(escaped(error), icon=":material/error:")
+        show_error(error)
     counts = {
         "spectrum": sum(not row.error for row in collected.rows),
         "row": sum(len(reading.catalog) for reading in collected.readings.values()),
@@ -72,7 +72,7 @@ def read_labels(place: str) -> Reading | None:
     except Question as question:
         ask(question, place, upload.answers)
     except HbandError as error:
-        st.error(escaped(error), icon=":material/error:")
+        show_error(error)
     answers_in_use(place)
     return reading
 

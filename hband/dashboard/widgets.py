@@ -19,6 +19,7 @@ T = TypeVar("T")
 KEEP: dict[str, Any] = {"persist_state": "session"}
 IN_URL: dict[str, Any] = {"bind": "query-params"}
 _ROWS_SHOWN = 2000
+_SETTINGS_UNSCROLLED = 5
 
 
 def show(plot: Plot, key: str, **options: Any) -> Any:
@@ -62,8 +63,24 @@ def download(label: str, data: Callable[[], bytes], name: str, **options: Any) -
     st.download_button(label, data, name, on_click="ignore", icon=":material/download:", **options)
 
 
-def reset_button(label: str, reset: Callable[[], None]) -> None:
-    st.button(label, on_click=reset, icon=":material/undo:", type="tertiary")
+def show_error(error: object) -> None:
+    st.error(escaped(error), icon=":material/error:")
+
+
+def reset_button(label: str, reset: Callable[[], None], key: str | None = None) -> None:
+    st.button(label, key, on_click=reset, icon=":material/undo:", type="tertiary")
+
+
+def in_use(rows: Sequence[tuple[str, str, Callable[[], None]]], place: str) -> None:
+    """Each row is a setting in words, and the label and action of the button that resets it."""
+    if not rows:
+        return
+    height: Any = 220 if len(rows) > _SETTINGS_UNSCROLLED else "content"
+    with st.container(height=height, border=True, gap=None):
+        for number, (text, label, reset) in enumerate(rows):
+            with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+                st.markdown(escaped(text), width="stretch")
+                reset_button(label, reset, f"reset_{place}_{number}")
 
 
 def download_table(

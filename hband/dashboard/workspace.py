@@ -135,6 +135,11 @@ class Workspace:
             chosen.excluded = _renamed(chosen.excluded, old.table, new.table)
 
     @property
+    def files(self) -> set[File]:
+        """All that are uploaded. One that was sent to another page counts once."""
+        return {file for upload in self.uploads.values() for file in upload.files}
+
+    @property
     def unread(self) -> File | None:
         """An uploaded catalog that is not in use as it stands: it awaits an answer, or failed."""
         upload, working = self.uploads["catalog"], self.catalog

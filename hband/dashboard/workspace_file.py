@@ -69,12 +69,6 @@ class _Index(_Version):
     fit_numbers: dict[str, int]
 
 
-def size_of(workspace: Workspace) -> int:
-    """The bytes of its uploads, which outweigh the rest."""
-    files = {file for upload in workspace.uploads.values() for file in upload.files}
-    return sum(len(file.fetch()) for file in files)
-
-
 def to_bytes(workspace: Workspace) -> bytes:
     positions: dict[File, int] = {}
 

@@ -1,6 +1,5 @@
 """The Look up page's answers: one star in detail, or a table of them."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,18 +7,17 @@ import pandas as pd
 import streamlit as st
 
 from hband.api import AnyFit, default_calibration, estimate, posterior, read_input
-from hband.catalog.select import LABELS
 from hband.catalog.stars import SPECTRUM
 from hband.dashboard import state
 from hband.dashboard.finding import found, identifiers
 from hband.dashboard.jobs import background
 from hband.dashboard.text import HELP, column_title, escaped
+from hband.dashboard.views import cards
 from hband.dashboard.views.method import method_view
 from hband.dashboard.views.star import SHIPPED
 from hband.dashboard.views.uploaded import COMBINE, VIEWS
-from hband.dashboard.widgets import download_table, show, table
+from hband.dashboard.widgets import download_table, show, show_error, table
 from hband.errors import HbandError
-from hband.inference.progress import Progress
 from hband.joint.fit import JointFit
 from hband.joint.hints import further_steps
 from hband.joint.star import Posterior
@@ -27,7 +25,7 @@ from hband.present import joint
 from hband.present.figures import lookup
 from hband.present.figures import star as plots
 from hband.present.method import of_results
-from hband.present.rounding import best_value, parameter_interval, probability
+from hband.present.rounding import probability
 from hband.present.single_lines import paper_forms, single_line_results
 from hband.relations import paper
 from hband.relations.fit import Fit
@@ -35,16 +33,19 @@ from hband.wording import counted
 
 _QUICK_ROWS = 3000
 _QUICK_SPECTRA = 200
+_PANEL_HEIGHT = 500  # pixels on the page; a download keeps the figure's own shape
 
 
-def one_star(given: Any, fit: AnyFit, options: dict[str, Any], below: Any) -> None:
+def one_star(
+    given: Any, fit: AnyFit, options: dict[str, Any], below: Any, *, download: bool = False
+) -> None:
     """`given` is one star, as `estimate` takes it with `options`."""
     stars, star = read_input(given, fit, ews_only=options["ews_only"]), None
     if isinstance(fit, JointFit):
         try:
             star = posterior(stars, fit, **options)
         except HbandError as error:
-            st.error(escaped(error), icon=":material/error:")
+            show_error(error)
             return
     row = star.result if star else estimate(stars, fit, **options).iloc[0]
     _numbers(row, star.labels if star else ("teff", "feh"))
@@ -58,29 +59,25 @@ def one_star(given: Any, fit: AnyFit, options: dict[str, Any], below: Any) -> No
         narrow.caption("A better spectrum removes only the share that is due to noise.")
     with wide:
         _relations(row, stars, star)
+    result = pd.DataFrame([row])
+    result.attrs = row.attrs
     with below:
-        method_view(lambda: of_results(fit, pd.DataFrame([row])), "star")
+        if download:
+            download_table(result, "result")
+        method_view(lambda: of_results(fit, result), "star")
 
 
 def _numbers(row: pd.Series, labels: tuple[str, ...]) -> None:
     with st.container(horizontal=True):
         for name in labels:
-            span = parameter_interval(name, row[f"{name}_lo"], row[f"{name}_hi"])
-            with st.container(border=True, gap="xxsmall", width=168):
-                st.metric(LABELS[name], best_value(name, row, unit=name == "teff"))
-                if row[f"{name}_lo"] == -np.inf:
-                    st.caption("Upper limit:  \nno lower bound", help=HELP["Upper limit"])
-                else:
-                    st.caption(f"95% HDI:  \n{span}" if span else "Not measured", help=HELP["HDI"])
+            cards.parameter_card(name, row)
         if np.isfinite(row["p_giant"]):
-            with st.container(border=True, gap="xxsmall", width=168):
-                st.metric("Cool giant", probability(row["p_giant"]))
-                st.caption("Probability, against  \nother kinds of star", help=HELP["P(giant)"])
+            against = "Probability, against  \nother kinds of star"
+            cards.card("Cool giant", probability(row["p_giant"]), against, HELP["P(giant)"])
 
 
 def _remarks(row: pd.Series, fit: AnyFit) -> None:
-    if row["flags"]:
-        st.warning(escaped(f"Doubtful: {row['flags']}."), icon=":material/flag:")
+    cards.flags(row)
     used = f"{SHIPPED} ({fit.census})" if fit is default_calibration() else str(fit)
     whole = row["method"] == "spectrum"
     # A measured spectrum's own notes are about its EWs.
@@ -90,18 +87,17 @@ def _remarks(row: pd.Series, fit: AnyFit) -> None:
 
 
 def _plots(star: Posterior, below: Any) -> None:
-    left, right = st.columns(2)
-    with left:
-        show(plots.posterior_map(star), "posterior")
+    panels = {"posterior": plots.posterior_map(star)}
     if not star.features:
-        with right:
-            show(plots.line_by_line(star), "lines")
-        return
-    if "logg" in star.labels:
-        with right:
-            show(plots.posterior_map(star, "logg"), "gravity")
-    with below:
-        show(plots.spectrum_fit(star), "spectrum-fit")
+        panels["lines"] = plots.line_by_line(star)
+    elif "logg" in star.labels:
+        panels["gravity"] = plots.posterior_map(star, "logg")
+    for column, (key, plot) in zip(st.columns(2), panels.items(), strict=False):
+        with column:
+            show(plot, key, height=_PANEL_HEIGHT)
+    if star.features:
+        with below:
+            show(plots.spectrum_fit(star), "spectrum-fit")
 
 
 def _relations(row: pd.Series, stars: pd.DataFrame, star: Posterior | None) -> None:
@@ -126,16 +122,12 @@ def _relations(row: pd.Series, stars: pd.DataFrame, star: Posterior | None) -> N
         st.caption(f"{paper.ADVICE} Here the group follows the \\[Fe/H\\] above.")
 
 
-def _estimate(stars: pd.DataFrame, fit: AnyFit, options: dict[str, Any], progress: Progress) -> Any:
-    return estimate(stars, fit, progress=progress, **options)
-
-
 def many_stars(stars: pd.DataFrame, fit: AnyFit, options: dict[str, Any]) -> pd.DataFrame | None:
     """Shows the table of results, and returns the row of `stars` that is chosen in it."""
     results = background.computed(
         "lookup_results",
         (st.session_state["lookup_read"], fit, str(options)),
-        partial(_estimate, stars, fit, options),
+        lambda progress: estimate(stars, fit, progress=progress, **options),
         "Looking up",
         heavy=len(stars) > (_QUICK_SPECTRA if SPECTRUM in stars else _QUICK_ROWS),
     )

@@ -13,11 +13,11 @@ from hband.catalog.lines import lines_defined
 from hband.catalog.read import template
 from hband.dashboard import state
 from hband.dashboard.corrections import correct_table, raw_table
-from hband.dashboard.questions import answers_in_use, ask, in_use
+from hband.dashboard.questions import answers_in_use, ask
 from hband.dashboard.readings import show_reading
-from hband.dashboard.text import column_title, escaped
+from hband.dashboard.text import column_title
 from hband.dashboard.uploads import hold, upload, uploaded
-from hband.dashboard.widgets import download, remembered, table
+from hband.dashboard.widgets import download, in_use, remembered, show_error, table
 from hband.dashboard.workspace import Working
 from hband.errors import HbandError, Question
 from hband.io.tables.write import table_bytes
@@ -32,7 +32,7 @@ def band_table() -> Recipe | None:
 
 def bands_in_use() -> None:
     for file in uploaded("bands"):
-        in_use([(f"Bands from {file.name}", partial(hold, "bands", []))], "bands")
+        in_use([(f"Bands from {file.name}.", "Reset", partial(hold, "bands", []))], "bands")
 
 
 def catalog_upload() -> Reading | None:
@@ -65,7 +65,7 @@ def catalog_upload() -> Reading | None:
         except Question as question:
             ask(question, "catalog", given)
         except HbandError as error:
-            st.error(escaped(error), icon=":material/error:")
+            show_error(error)
         answers_in_use("catalog")
         bands_in_use()
     if raw:

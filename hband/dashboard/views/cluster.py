@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -11,9 +10,10 @@ from hband.api import AnyFit, guide_for
 from hband.catalog.stars import SPECTRUM, with_known
 from hband.dashboard import finding
 from hband.dashboard.jobs import background
-from hband.dashboard.text import column_title, escaped
+from hband.dashboard.text import column_title
+from hband.dashboard.views import cards
 from hband.dashboard.views.method import method_view
-from hband.dashboard.widgets import KEEP, download_table, show, table
+from hband.dashboard.widgets import KEEP, download_table, show, show_error, table
 from hband.errors import HbandError
 from hband.inference.progress import Progress
 from hband.joint.combine import repeats
@@ -22,7 +22,6 @@ from hband.joint.groups import Groups, groups_of
 from hband.present import joint
 from hband.present.figures import cluster as plots
 from hband.present.method import of_results
-from hband.present.rounding import best_value, parameter_interval
 from hband.wording import counted
 
 _ONE_GROUP = "All stars are one group"
@@ -59,7 +58,7 @@ def groups(stars: pd.DataFrame, fit: AnyFit, options: dict[str, Any], key: objec
             heavy=len(stars) > _QUICK_ROWS or (SPECTRUM in stars and repeats(stars) > 0),
         )
     except HbandError as error:
-        st.error(escaped(error), icon=":material/error:")
+        show_error(error)
         return
     if found is None:
         return
@@ -69,8 +68,7 @@ def groups(stars: pd.DataFrame, fit: AnyFit, options: dict[str, Any], key: objec
     if row["n"]:
         group, members = found.group(name)
         _numbers(row, int((members["p_member"] > 0.5).sum()))
-    if row["flags"]:
-        st.warning(escaped(f"Doubtful: {row['flags']}."), icon=":material/flag:")
+    cards.flags(row)
     if row["n"]:
         show(plots.posteriors(group, members, name), "cluster")
         listed = joint.listed_results(members, finding.identifiers(members))
@@ -103,26 +101,13 @@ def _groups(
 
 
 def _numbers(row: Any, members: int) -> None:
-    span = parameter_interval("feh", row["feh_lo"], row["feh_hi"])
-    cards = [
-        (
-            "[Fe/H]",
-            best_value("feh", row, unit=False),
-            f"95% HDI:  \n{span}"
-            if np.isfinite(row["feh_lo"])
-            else "Upper limit:  \nno lower bound",
-        ),
-        ("Random error", f"{row['feh_err_random']:.2f}", "dex; more stars  \nreduce it"),
-        ("Shared error", f"{row['feh_err_shared']:.2f}", "dex; more stars  \ndo not reduce it"),
-        ("Spread", f"{row['feh_spread']:.2f}", "dex; intrinsic,  \namong members"),
-        (
-            "Members",
-            f"{members:,}",
-            f"of {counted(int(row['n']), 'star')},  \nmore likely than not",
-        ),
-    ]
     with st.container(horizontal=True):
-        for title, value, caption in cards:
-            with st.container(border=True, gap="xxsmall", width=156):
-                st.metric(title, value)
-                st.caption(caption)
+        cards.parameter_card("feh", row)
+        for title, name, meaning in (
+            ("Random error", "feh_err_random", "more stars  \nreduce it"),
+            ("Shared error", "feh_err_shared", "more stars  \ndo not reduce it"),
+            ("Spread", "feh_spread", "intrinsic,  \namong members"),
+        ):
+            cards.card(title, f"{row[name]:.2f}", f"dex; {meaning}")
+        stars = counted(int(row["n"]), "star")
+        cards.card("Members", f"{members:,}", f"of {stars},  \nmore likely than not")

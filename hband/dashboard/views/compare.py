@@ -16,7 +16,6 @@ from hband.dashboard.views import fit_settings, selection
 from hband.dashboard.views.fit_controls import many_fits
 from hband.dashboard.widgets import KEEP, download, download_table, remembered, show, table
 from hband.errors import HbandError
-from hband.inference.progress import Progress
 from hband.present import comparison
 from hband.present.figures import relation as relation_plots
 from hband.present.figures.precision import precision
@@ -118,10 +117,6 @@ def precision_curves(relation: Relation, run: bool) -> None:
         show(precision(curves, target, split, one_star), "precision")
 
 
-def _compare_orders(fits: list[Fit], progress: Progress) -> compare.OrderComparison:
-    return compare.compare_orders(fits)
-
-
 def orders(relation: Relation, run: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         line = selection.line_control(relation.target, "orders_line")
@@ -136,8 +131,10 @@ def orders(relation: Relation, run: bool) -> None:
     if not finished or len(fits) < 2:
         return
     heavy = not background.is_quick(fits[0].problem)
-    task = partial(_compare_orders, fits)
-    if not (result := background.computed("order_scores", fits, task, "Scoring", heavy=heavy)):
+    result = background.computed(
+        "order_scores", fits, lambda _: compare.compare_orders(fits), "Scoring", heavy=heavy
+    )
+    if not result:
         return
     rows, verdict = comparison.order_table(result), comparison.order_verdict(result)
     advice, _, reasons = verdict.partition(":")

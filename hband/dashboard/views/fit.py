@@ -13,7 +13,7 @@ from hband.dashboard.text import HELP, escaped
 from hband.dashboard.views.fit_controls import fit_heading
 from hband.dashboard.views.method import method_view
 from hband.dashboard.views.picking import Panel, picked
-from hband.dashboard.widgets import KEEP, download_table, remembered, show, table, tabs
+from hband.dashboard.widgets import KEEP, download_table, remembered, show, show_error, table, tabs
 from hband.errors import HbandError
 from hband.joint.fit import JointFit
 from hband.present import joint, reuse
@@ -76,7 +76,7 @@ def _overlay(fit: Fit) -> None:
             left.caption("Read as " + ", ".join(f"{name} = {x:.12g}" for name, x in terms) + ".")
             curves["Published"] = published.at(ews)[:, None]
     except HbandError as error:
-        st.error(escaped(error))
+        show_error(error)
     if second and isinstance(other := others[second].fit, Fit):
         name = others[second].name + " (not converged)" * (not other.converged)
         curves[name] = other.mean_draws(ews)

@@ -12,7 +12,7 @@ from hband.dashboard.jobs import background
 from hband.dashboard.jobs.queue import Job
 from hband.dashboard.text import escaped
 from hband.dashboard.views import fit_settings, selection
-from hband.dashboard.widgets import download, remembered
+from hband.dashboard.widgets import download, remembered, show_error
 from hband.errors import HbandError
 from hband.io import limits
 from hband.io.files import File
@@ -52,7 +52,7 @@ def open_uploaded(key: str, file: Any, use: Callable[[AnyFit, str], None]) -> No
     try:
         remembered(key, file and file.file_id, load)
     except HbandError as error:
-        st.error(escaped(error))
+        show_error(error)
 
 
 def open_control(slot: str) -> None:
@@ -108,7 +108,7 @@ def current_fit(slot: str, settings: Relation | Joint, run: bool) -> tuple[Any, 
         problem = remembered(f"problem_{slot}", controls, lambda: problem_for(settings))
         job = background.fit_job(problem, start=state.workspace().forms.refit, again=run)
     except HbandError as error:
-        st.error(escaped(error))
+        show_error(error)
         problem = job = None
     with stated:
         selection.in_use(settings.cuts, problem)

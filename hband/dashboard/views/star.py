@@ -17,7 +17,7 @@ from hband.dashboard.state import bound
 from hband.dashboard.text import HELP, escaped
 from hband.dashboard.uploads import uploaded
 from hband.dashboard.views.fit_controls import fit_uploader, open_uploaded
-from hband.dashboard.widgets import remembered, show
+from hband.dashboard.widgets import in_use, remembered, show, show_error
 from hband.dashboard.workspace import LookUp, Mode
 from hband.errors import HbandError
 from hband.joint.fit import JointFit
@@ -85,7 +85,7 @@ def known_controls() -> dict[str, Any]:
                 with_known(pd.DataFrame(index=[0]), **{name: value})  # refuses the implausible
                 known[name] = value
             except HbandError as error:
-                st.error(escaped(error), icon=":material/error:")
+                show_error(error)
     return known
 
 
@@ -107,10 +107,7 @@ def settings_in_use(known: dict[str, Any]) -> None:
     if entry := state.fits().entries.get(_inputs().fit):
         text = f"Using {entry}. A link cannot carry this fit."
         rows.append((text, "Use the shipped fit", use_shipped))
-    for text, label, reset in rows:
-        with st.container(horizontal=True, vertical_alignment="center", border=True):
-            st.markdown(escaped(text), width="stretch")
-            st.button(label, on_click=reset, icon=":material/undo:")
+    in_use(rows, "star")
 
 
 def ews_only_control(stars: Any) -> bool:

@@ -12,10 +12,10 @@ from hband.catalog.stars import EXPOSURE, roles_to_look_up
 from hband.dashboard import state
 from hband.dashboard.corrections import correct_batch
 from hband.dashboard.jobs import background
-from hband.dashboard.questions import answers_in_use, answers_so_far, cause, in_use
+from hband.dashboard.questions import answers_in_use, answers_so_far, cause
 from hband.dashboard.readings import labels_key, read_labels, show_batch
 from hband.dashboard.uploads import hold, upload, uploaded
-from hband.dashboard.widgets import tabs
+from hband.dashboard.widgets import in_use, tabs
 from hband.joint.combine import combined, repeats
 from hband.relations.fit import Fit
 
@@ -43,7 +43,7 @@ def uploaded_stars(fit: AnyFit) -> pd.DataFrame | None:
     outcome, said, labelled, corrections = (st.container() for _ in range(4))
     with labelled:
         for file in uploaded(SENT_LABELS):
-            in_use([(f"Labels from {file.name}", partial(hold, SENT_LABELS, []))], "sent")
+            in_use([(f"Labels from {file.name}.", "Reset", partial(hold, SENT_LABELS, []))], "sent")
             labels = read_labels(SENT_LABELS)
             inputs = replace(inputs, labels=labels.catalog if labels else None)
     with outcome:

@@ -5,13 +5,13 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from hband.dashboard import state
+from hband.dashboard import internals, state
 from hband.dashboard.fit_list import Listed
 from hband.dashboard.text import escaped
 from hband.dashboard.views.fit_controls import download_fit
-from hband.dashboard.widgets import download, download_table, show, table
+from hband.dashboard.widgets import download, download_table, show, show_error, table
 from hband.dashboard.workspace import Workspace
-from hband.dashboard.workspace_file import SUFFIX, read_workspace, size_of, to_bytes
+from hband.dashboard.workspace_file import SUFFIX, read_workspace, to_bytes
 from hband.errors import HbandError
 from hband.io import limits
 from hband.io.files import File
@@ -25,24 +25,27 @@ from hband.wording import counted
 
 def _use(workspace: Workspace) -> None:
     """The pages start afresh on `workspace`. The one that it replaces can be had back."""
-    state.awaited()
-    replaced, running = state.workspace(), st.session_state["awaited"]
-    opened = st.session_state.get("workspaces_opened", 0) + 1
-    st.session_state.clear()
-    st.session_state.update(
-        workspace=workspace, replaced=replaced, awaited=running, workspaces_opened=opened
-    )
+    session = st.session_state
+    fresh = {
+        "awaited": state.awaited(),
+        "replaced": state.workspace(),
+        "workspace": workspace,
+        "workspaces_opened": session.get("workspaces_opened", 0) + 1,
+        internals.UPLOAD_IDS: session[internals.UPLOAD_IDS],
+    }
+    session.clear()
+    session.update(fresh)
 
 
 def save_and_open() -> None:
     space = state.workspace()
     state.awaited()
-    files = {file for upload in space.uploads.values() for file in upload.files}
+    files = space.files
     left, right = st.columns(2, gap="large")
     with left:
         held = f"{counted(len(files), 'uploaded file')}, {counted(len(space.fits.entries), 'fit')}"
         st.markdown(escaped(f"Catalog: {space.catalog.title}. {held}, and your cuts and settings."))
-        if size_of(space) > limits.UNPACKED_BYTES:
+        if sum(len(file.fetch()) for file in files) > limits.UNPACKED_BYTES:
             st.error("A workspace file holds up to 1 GB. Remove some uploads to save the rest.")
         else:
             content = partial(to_bytes, space)
@@ -60,7 +63,7 @@ def save_and_open() -> None:
             try:
                 _use(read_workspace(File.holding(file.name, file.getvalue())))
             except HbandError as error:
-                st.error(escaped(error), icon=":material/error:")
+                show_error(error)
             else:
                 st.rerun()
 
