@@ -127,6 +127,17 @@ def test_stars_are_left_out_and_put_back(user, tmp_path):
     user.click("Overlay").type("A published relation: m0, a, b, …", "5200, -220").plots(2)
 
 
+def test_what_is_reset_in_a_closed_popover_stays_reset(user):
+    main = user.page.get_by_test_id("stMain")
+    user.open().click("Known values").type("Known [Fe/H]", "-0.5").dismiss().sees("Using known")
+    user.choose("Star", "Spectrum of a giant in M67").page.get_by_text("Use only the EWs").click()
+    user.settle().sees("from EWs")
+    assert "Using known" not in main.inner_text()
+    user.go("Calibrate").click("Settings").page.get_by_text("Gaussian", exact=True).click()
+    user.settle().dismiss().sees("Changed settings").click("Reset settings").click("Residuals")
+    assert "Changed settings" not in main.inner_text()
+
+
 def test_cuts_follow_from_page_to_page(user):
     user.open("catalog").choose("Sources", "IRTF").dismiss().sees("45 of 458")
     user.go("Calibrate").sees("23 of 458").sees("of 23").go("Catalog").sees("45 of 458")

@@ -147,7 +147,7 @@ def test_an_override_goes_with_the_last_of_its_files(opened):
     app.number_input(key="resolving_power_spectra").set_value(5000).run()
     drop(app, "spectra", file("x.csv", SILENT))
     assert questions(app) and not held(app, "spectra").answers
-    assert app.number_input(key="resolving_power_spectra").value is None
+    assert [x.value for x in app.number_input if x.key.startswith("resolving_power")] == [None]
 
 
 @pytest.mark.parametrize(

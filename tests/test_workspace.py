@@ -114,7 +114,7 @@ def test_a_correction_keeps_the_cuts_and_the_stars_left_out(page, giants):
     app.run()
     assert workspace.catalog.table["teff"].max() == frame["other"].max()
     assert workspace.selection.cuts == Cuts(feh_range=(-1, 0), exclude=("no. 7",))
-    teff = app.slider("teff_cut")
+    teff = next(x for x in app.slider if x.key.startswith("teff_cut"))
     assert (app.slider("feh_cut").value, teff.value) == ((-1, 0), (teff.min, teff.max))
 
 
@@ -128,7 +128,7 @@ def test_changed_settings_and_cuts_show_beside_the_fit_and_reset(page, no_fittin
     assert "sd of the slopes 5" in words(app) and "-0.5 ≤ [Fe/H] ≤ 0" in words(app)
     press(press(app, "Reset settings"), "Reset my cuts")
     assert "Changed settings" not in words(app) and "-0.5 ≤" not in words(app)
-    assert app.number_input("slope_sd_teff").value == 1500
+    assert [x.value for x in app.number_input if x.key.startswith("slope_sd_teff")] == [1500]
 
 
 def test_calibrate_says_that_an_upload_awaits_an_answer(page, giants, no_fitting):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Container
 from dataclasses import dataclass
 from typing import Any
+from uuid import uuid4
 
 import streamlit as st
 
@@ -22,8 +23,20 @@ def working() -> Working:
     return workspace().catalog
 
 
+def _key_for(name: str, value: Any) -> str:
+    """A widget's key, which is new whenever its value was changed from elsewhere.
+
+    The browser does not update a widget in a closed popover, and would send its old value back.
+    """
+    keys: dict[str, str] = st.session_state.setdefault("widget_keys", {})
+    if st.session_state.get(keys.setdefault(name, name), value) != value:
+        keys[name] = f"{name}_{uuid4().hex}"
+    return keys[name]
+
+
 def showing(key: str, value: Any, keep: Callable[[Any], object]) -> dict[str, Any]:
     """Keyword arguments that make a widget show `value`, and hand its changes to `keep`."""
+    key = _key_for(key, value)
     # On every run: a widget in a closed popover would otherwise open at its default.
     st.session_state[key] = value
     return {"key": key, "on_change": lambda: keep(st.session_state[key])}
@@ -42,8 +55,7 @@ def bound(
 def typed(texts: dict[str, str], name: str, key: str) -> dict[str, Any]:
     """`bound`, for text that is read while it is typed: setting that would undo the next key."""
     session, text = st.session_state, texts.get(name, "")
-    if session.get(key, text) != text:
-        session[key] = text
+    key = _key_for(key, text)
     return {"value": text, "key": key, "on_change": lambda: texts.update({name: session[key]})}
 
 
