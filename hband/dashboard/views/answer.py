@@ -141,7 +141,8 @@ def many_stars(stars: pd.DataFrame, fit: AnyFit, options: dict[str, Any]) -> pd.
     if chosen is not None:
         row = results.iloc[[chosen]]
         st.subheader(escaped(row["star"].fillna(f"Row {chosen + 1:,}").iloc[0]), anchor=False)
-        if names := [f"{column_title(x)}: {row[x].iloc[0]}" for x in own if row[x].notna().all()]:
+        given = row[own].astype(object).iloc[0].dropna()
+        if names := [f"{column_title(x)}: {value}" for x, value in given.items() if value != ""]:
             st.caption(escaped("; ".join(names)))
         return stars.iloc[[chosen]]
     if isinstance(fit, JointFit):
