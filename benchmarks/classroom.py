@@ -44,7 +44,7 @@ def _look_up(pupil: Any, spectra: list[Path], archive: Path) -> None:
     pupil.upload("Spectra, or", archive).sees(f"{len(spectra)} stars")
 
 
-def twenty_sessions(folder: Path, count: int = 20, rounds: int = 4) -> pd.DataFrame:
+def twenty_sessions(folder: Path, count: int = 20, rounds: int = 8) -> pd.DataFrame:
     """The first pupil is timed. Any error shown, or a fit of another's stars, ends the run."""
     rows, chance = [], random.Random(0)
     spectra = [path for paths in data.spectra().values() for path in paths]

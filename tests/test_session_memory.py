@@ -12,7 +12,7 @@ from workspaces import holding
 from hband.dashboard.jobs import background
 from hband.dashboard.jobs.queue import Job
 from hband.dashboard.workspace import Upload
-from hband.io.files import File
+from hband.io.files import File, gather
 from hband.present.single_lines import paper_forms
 
 
@@ -80,3 +80,15 @@ def test_the_server_frees_an_upload_that_no_uploader_lists(monkeypatch):
     assert not freed
     app.toggle[0].set_value(True).run().run()
     assert freed == [file.file_id]
+
+
+def test_uploads_are_freed_without_the_garbage_collector():
+    gc.disable()
+    try:
+        files = gather([File.holding(name, b"1,2") for name in ("a.csv", "b.csv")])
+        neighbour = weakref.ref(files[0].sibling("b.csv"))
+        assert neighbour().read() == b"1,2"
+        del files
+        assert neighbour() is None
+    finally:
+        gc.enable()

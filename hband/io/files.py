@@ -245,7 +245,8 @@ def _together(files: list[File]) -> list[File]:
         if not file.beside:
             path = PurePosixPath(file.path)
             folder = folders.setdefault(path.parent, {})
-            file = folder[path.name] = replace(file, beside=folder.get)
+            # The folder's own copy does not refer back, or an upload would outlast its use.
+            folder[path.name], file = file, replace(file, beside=folder.get)
         result.append(file)
     return result
 
