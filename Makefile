@@ -1,6 +1,5 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
-PEER_PYTHON ?= python3.12
 
 .PHONY: run test test-quick lint sample-data bench
 
@@ -31,6 +30,6 @@ $(VENV)/.ready: requirements.txt pyproject.toml
 	touch $@
 
 .venv-peers/.ready: benchmarks/peers.txt
-	$(PEER_PYTHON) -m venv .venv-peers
+	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/python -m pip install -r benchmarks/peers.txt
 	touch $@

@@ -20,7 +20,7 @@ def memory(pid: int) -> float:
         own = Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0]
         lists = Path(f"/proc/{pid}/task").glob("*/children")
         children = [int(child) for path in lists for child in path.read_text().split()]
-    except (OSError, IndexError):
+    except OSError, IndexError:
         return 0.0
     return int(own) / 1024 + sum(map(memory, children))
 

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal, Protocol, TypeAlias, overload
+from typing import Any, Literal, Protocol, overload
 
 import pandas as pd
 
@@ -73,8 +73,8 @@ __all__ = [
 ]
 
 # specutils is not a dependency, so its spectra are typed by what they have.
-Input: TypeAlias = "Source | Tabular | Mapping[str, Any] | HasSpectralAxis"
-Catalog: TypeAlias = "Input | Iterable[Input]"
+type Input = Source | Tabular | Mapping[str, Any] | HasSpectralAxis
+type Catalog = Input | Iterable[Input]
 
 
 class HasSpectralAxis(Protocol):
@@ -85,13 +85,13 @@ class HasSpectralAxis(Protocol):
 def measure(
     spectra: Catalog,
     *,
-    labels: "LabelSource | None" = None,
+    labels: LabelSource | None = None,
     resolving_power: float | None = None,
     medium: str | None = None,
     rv: float | Literal["auto"] | None = None,
     wavelength_unit: str | None = None,
     mask_regions: Sequence[tuple[float, float]] | None = None,
-    bands: "BandSource | None" = None,
+    bands: BandSource | None = None,
     progress: Progress = silent,
     tell: Tell = quiet,
     **answers: str,
@@ -159,8 +159,8 @@ def fit(
     tune: int = Sampler.tune,
     draws: int = Sampler.draws,
     seed: int = Sampler.seed,
-    labels: "LabelSource | None" = None,
-    bands: "BandSource | None" = None,
+    labels: LabelSource | None = None,
+    bands: BandSource | None = None,
     progress: Progress = silent,
     tell: Tell = quiet,
     **answers: Any,
@@ -297,8 +297,8 @@ def estimate(
     feh: Known = None,
     ews_only: bool = False,
     combine: bool = False,
-    labels: "LabelSource | None" = None,
-    bands: "BandSource | None" = None,
+    labels: LabelSource | None = None,
+    bands: BandSource | None = None,
     progress: Progress = silent,
     tell: Tell = quiet,
     **answers: Any,

@@ -78,7 +78,7 @@ class Recipe:
     def band(self, line: str) -> Band | None:
         return next((band for band in self.bands if band.name == line), None)
 
-    def only(self, lines: Iterable[str]) -> "Recipe":
+    def only(self, lines: Iterable[str]) -> Recipe:
         return Recipe(tuple(filter(None, map(self.band, lines))), self.resolving_power)
 
     def __str__(self) -> str:
@@ -87,7 +87,7 @@ class Recipe:
         return " ".join([f"R={self.resolving_power:.0f}", *own])
 
     @classmethod
-    def parse(cls, text: str) -> "Recipe":
+    def parse(cls, text: str) -> Recipe:
         try:
             entries = dict(word.split("=") for word in text.split())
             resolving_power = float(entries.pop("R"))
@@ -99,7 +99,7 @@ class Recipe:
             raise HbandError(f"The EW recipe {text!r} is not one that hband wrote.") from error
         return cls(tuple((BANDS | own).values()), resolving_power)
 
-    def difference(self, other: "Recipe", lines: Iterable[str]) -> str:
+    def difference(self, other: Recipe, lines: Iterable[str]) -> str:
         """Why EWs measured this way are not comparable with `other`'s; empty if they are."""
         if abs(self.resolving_power - other.resolving_power) > (
             _SAME_RESOLVING_POWER * other.resolving_power

@@ -124,3 +124,13 @@ def test_a_band_table_is_brought_to_vacuum_angstrom(ending, scale, shift):
 def test_fit_ends_its_output_with_a_newline(more, command):
     outcome = command("fit", samples.CATALOG, "--target", "teff", "--lines", "CO162", *more)
     assert outcome.out.endswith("\n") and outcome.err.endswith("\n")
+
+
+def test_every_public_signature_can_be_inspected():
+    public = [getattr(hband, name) for name in hband.__all__ if not name.startswith("_")]
+    classes = [x for x in public if inspect.isclass(x) and not issubclass(x, Exception)]
+    methods = [x for kind in classes for _, x in inspect.getmembers(kind, inspect.isfunction)]
+    calls = [*filter(inspect.isfunction, public), *classes, *methods]
+    assert {"estimate", "plot", "to_arviz"} <= {call.__name__ for call in calls}
+    for call in calls:
+        inspect.signature(call)  # raises NameError for a type that is imported only for mypy

@@ -87,8 +87,7 @@ def test_arviz_agrees_with_our_summary_and_loo(name, giants):
     table = arviz.summary(data, round_to=8)
     assert table.loc["a", "mean"] == pytest.approx(fit.summary().loc["a", "mean"], rel=1e-5)
     loo = arviz.loo(data, pointwise=True)
-    theirs = loo.loo_i if arviz.__version__.startswith("0.") else loo.elpd_i
-    np.testing.assert_allclose(theirs, compare.loo(fit).elpd, atol=0.05)
+    np.testing.assert_allclose(loo.elpd_i, compare.loo(fit).elpd, atol=0.05)
 
 
 @pytest.mark.slow
@@ -98,10 +97,7 @@ def test_arviz_draws_the_traces(monkeypatch):
     # As in a notebook. Streamlit, which other tests import, sets a template that ArviZ cannot use.
     monkeypatch.setattr("plotly.io.templates.default", "plotly")
     data = saved("2-groups").to_arviz(log_likelihood=False)
-    if arviz.__version__.startswith("0."):
-        assert arviz.plot_trace(data).shape == (len(data.posterior), 2)
-    else:
-        assert arviz.plot_trace(data, backend="plotly").viz["figure"].item().data
+    assert arviz.plot_trace(data, backend="plotly").viz["figure"].item().data
 
 
 @pytest.mark.slow

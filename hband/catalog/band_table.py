@@ -1,7 +1,7 @@
 """A user's own band passes."""
 
 import re
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from hband.io.tables.read import read_table
 from hband.spectra.read.facts import medium_in
 from hband.spectra.spectrum import ANGSTROMS_IN, air_to_vacuum, unit_spelled
 
-BandSource: TypeAlias = "Recipe | File | PathLike | Tabular"
+type BandSource = Recipe | File | PathLike | Tabular
 
 
 def read_bands(source: Any) -> Recipe:

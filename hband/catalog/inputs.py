@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -30,11 +30,11 @@ from hband.spectra.spectrum import Spectrum
 from hband.wording import counted
 
 Source = Spectrum | File | PathLike
-LabelSource: TypeAlias = "Tabular | File | PathLike | Sequence[Tabular]"
+type LabelSource = Tabular | File | PathLike | Sequence[Tabular]
 # Called with each sentence that says how an input was read.
 Tell = Callable[[str], None]
 # A table, and how its file was read if it came from one.
-_Table: TypeAlias = tuple[pd.DataFrame, Reading | None]
+type _Table = tuple[pd.DataFrame, Reading | None]
 _FOR_SPECTRA = {*ON_SPECTRA, *ANSWER_KEYS}
 _FOR_EITHER = {"sheet", "decimal_mark", "unnamed_column", "column:star"}
 _LABELS = -1  # their position among the inputs
@@ -93,7 +93,7 @@ class Inputs:
     sources: Any  # whatever `opened` takes
     wanted: Recipe
     answers: Answers = field(default_factory=Answers)
-    labels: "LabelSource | None" = None
+    labels: LabelSource | None = None
     declared: Recipe | None = None
     besides: Sequence[Any] = ()  # paths with another use, which a folder may hold
     catalogs: bool = True  # whether a file may be a catalog
@@ -251,7 +251,7 @@ def _or_raise(result: _Table | HbandError) -> _Table:
     return result
 
 
-def _label_reader(source: LabelSource, *, with_catalogs: bool) -> "partial[_Table]":
+def _label_reader(source: LabelSource, *, with_catalogs: bool) -> partial[_Table]:
     """Reads the labels with given answers. Beside catalogs, those about EWs are not for it."""
     table = File.of(source) if isinstance(source, str | os.PathLike) else source
     return partial(_labels, table, ("ew_unit", "ew_sign") if with_catalogs else ())
@@ -274,7 +274,7 @@ def _matched(catalog: pd.DataFrame, labels: Labels) -> list[Label]:
     """The label of each star of a catalog."""
     names = catalog.reindex(columns=["file", "star"]).astype("str").fillna("")
     several = names["file"].duplicated(keep=False) & (names["file"] != "")
-    return list(map(labels.match, names["file"], names["star"], several))
+    return list(map(labels.match, names["file"], names["star"], several, strict=True))
 
 
 def _labelled(collected: Collected, labels: Labels, matches: list[Label]) -> Collected:

@@ -1,7 +1,7 @@
 """Teff and [Fe/H] that the user knows from elsewhere: one for all stars, or one for each."""
 
 import re
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from hband.io.objects import in_unit
 _NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
 # K. An error as large as a cool giant's temperature is more likely a second star's.
 _LARGEST_TEFF_ERROR = 2000
-Known: TypeAlias = "ArrayLike | tuple[ArrayLike, ArrayLike] | None"
+type Known = ArrayLike | tuple[ArrayLike, ArrayLike] | None
 
 
 class Stated(NamedTuple):

@@ -22,9 +22,9 @@ from hband.io.tables.read import has_wanted_column, read_table, with_decimal_mar
 
 
 def read_catalog(
-    source: "File | PathLike | Tabular | Sequence[Tabular]",
+    source: File | PathLike | Tabular | Sequence[Tabular],
     *,
-    bands: "BandSource | None" = None,
+    bands: BandSource | None = None,
     **answers: str,
 ) -> pd.DataFrame:
     """Read a catalog of equivalent widths (EWs), in any of the formats of docs/inputs.md.

@@ -46,7 +46,7 @@ class Cuts:
         spans = {name: getattr(self, f"{name}_range") for name in LABELS}
         return {name: span for name, span in spans.items() if span}
 
-    def within(self, other: "Cuts") -> "Cuts":
+    def within(self, other: Cuts) -> Cuts:
         """These cuts, narrowed to the ranges of `other`."""
         spans: dict[str, Any] = {}
         for name, (lo, hi) in other.ranges.items():

@@ -1,15 +1,12 @@
 """Several tables, each read with those of the batch's answers that are meant for it."""
 
 from collections.abc import Callable, Mapping
-from typing import TypeVar
 
 from hband.errors import HbandError, Question
 from hband.io.answers import Answers, as_asked
 
-T = TypeVar("T")
 
-
-def read_tables(
+def read_tables[T](
     readers: Mapping[int, Callable[[Mapping[str, str]], T]],
     answers: Answers,
     optional: set[str],

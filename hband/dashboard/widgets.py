@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -14,7 +14,6 @@ from hband.present.export import exported, is_result
 from hband.present.figures.printing import downloadable
 from hband.present.figures.theme import Plot
 
-T = TypeVar("T")
 # Keyword arguments that make a widget outlast a change of page.
 KEEP: dict[str, Any] = {"persist_state": "session"}
 IN_URL: dict[str, Any] = {"bind": "query-params"}
@@ -106,7 +105,7 @@ def download_table(
             download(kind, content, name + SUFFIXES[kind][0], key=f"download_{name}_{kind}")
 
 
-def remembered(slot: str, inputs: object, compute: Callable[[], T]) -> T:
+def remembered[T](slot: str, inputs: object, compute: Callable[[], T]) -> T:
     """`compute()`, redone only when `inputs` change. An uploaded file equals only itself."""
     held = st.session_state.get(f"remembered_{slot}")
     if held is None or held[0] != inputs:

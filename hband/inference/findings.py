@@ -17,11 +17,11 @@ class Findings:
     no_giant: np.ndarray
 
     @classmethod
-    def none(cls, count: int) -> "Findings":
+    def none(cls, count: int) -> Findings:
         mean, lo, hi = np.full((3, count, 2), np.nan)
         return cls(mean, lo, hi, np.zeros(count, bool), np.zeros(count, bool))
 
-    def put(self, rows: np.ndarray, found: "Findings") -> None:
+    def put(self, rows: np.ndarray, found: Findings) -> None:
         for name, values in vars(found).items():
             getattr(self, name)[rows] = values
 

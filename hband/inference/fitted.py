@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from functools import cached_property, wraps
-from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, Generic, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -23,20 +23,15 @@ from hband.wording import counted
 if TYPE_CHECKING:
     import xarray
 
-Settings = TypeVar("Settings", bound=Any)
-_Fit = TypeVar("_Fit")
-_Result = TypeVar("_Result")
-_Options = ParamSpec("_Options")
 
-
-def cached_per_fit(
-    function: Callable[Concatenate[_Fit, _Options], _Result],
-) -> Callable[Concatenate[_Fit, _Options], _Result]:
+def cached_per_fit[Fit, **Options, Result](
+    function: Callable[Concatenate[Fit, Options], Result],
+) -> Callable[Concatenate[Fit, Options], Result]:
     """Keep a function's results for as long as their fit lives. They must not refer to it."""
-    results: WeakKeyDictionary[_Fit, dict[object, _Result]] = WeakKeyDictionary()
+    results: WeakKeyDictionary[Fit, dict[object, Result]] = WeakKeyDictionary()
 
     @wraps(function)
-    def cached(fit: _Fit, /, *args: _Options.args, **kwargs: _Options.kwargs) -> _Result:
+    def cached(fit: Fit, /, *args: Options.args, **kwargs: Options.kwargs) -> Result:
         known, key = results.setdefault(fit, {}), (args, frozenset(kwargs.items()))
         if key not in known:
             known[key] = function(fit, *args, **kwargs)
@@ -46,7 +41,7 @@ def cached_per_fit(
 
 
 @dataclass(frozen=True, eq=False)
-class Problem(Generic[Settings]):
+class Problem[Settings: Any]:
     """A fit waiting to be run: checked settings and the stars that they select."""
 
     settings: Settings
@@ -75,7 +70,7 @@ class Problem(Generic[Settings]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fitted(Generic[Settings]):
+class Fitted[Settings: Any]:
     """Posterior draws, shaped (chain, draw, ...), with the problem that they solve."""
 
     kind: ClassVar[str]

@@ -35,7 +35,7 @@ class Diagnostics:
     draws: int
 
     @classmethod
-    def of(cls, parameters: np.ndarray, diverging: np.ndarray) -> "Diagnostics":
+    def of(cls, parameters: np.ndarray, diverging: np.ndarray) -> Diagnostics:
         """From draws shaped (chain, draw, parameter)."""
         from arviz_stats.base import array_stats
 

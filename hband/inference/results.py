@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,6 @@ FURTHER = [
     "p_giant",
 ]
 _IN_KELVIN = ("teff", "teff_lo", "teff_hi", "teff_err")
-F = TypeVar("F", bound=Fitted[Any])
 
 
 @dataclass(frozen=True)
@@ -43,13 +42,13 @@ class Block:
     notes: Remarks
 
     @classmethod
-    def blank(cls, count: int) -> "Block":
+    def blank(cls, count: int) -> Block:
         values = {name: paged(np.full(count, np.nan)) for name in (*RESULTS, *FURTHER)}
         return cls(values, np.full(count, "", dtype=object), [], [])
 
 
 @one_blas_thread()
-def results_table(
+def results_table[F: Fitted[Any]](
     table: pd.DataFrame,
     fit: F,
     solve: Callable[[F, Rows, slice], Block],

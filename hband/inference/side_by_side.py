@@ -4,15 +4,12 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from functools import partial
-from typing import TypeVar
 
 from hband.inference.progress import Progress
 from hband.io.threads import one_blas_thread
 
-T = TypeVar("T")
 
-
-def side_by_side(tasks: Sequence[Callable[[Progress], T]], progress: Progress) -> list[T]:
+def side_by_side[T](tasks: Sequence[Callable[[Progress], T]], progress: Progress) -> list[T]:
     """Their results, in order. If one fails, or `progress` raises, the rest stop."""
     fractions, stopped = [0.0] * len(tasks), threading.Event()
 

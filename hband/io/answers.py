@@ -2,11 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from hband.errors import Question
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -18,7 +15,7 @@ class Answers:
     own: Mapping[int, Mapping[str, str]] = field(default_factory=dict)  # by position in the batch
 
 
-def as_asked(
+def as_asked[T](
     read: Callable[[Mapping[str, str]], T], answers: dict[str, str], spare: Mapping[str, str]
 ) -> T:
     """`read(answers)`, adding to `answers` each of the `spare` ones that the file asks for."""

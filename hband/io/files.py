@@ -38,7 +38,7 @@ class File:
     name: str
     fetch: Callable[[], bytes]
     path: str = ""  # with all the folders and archives that are known to hold it
-    beside: "Callable[[str], File | None] | None" = field(default=None, compare=False, repr=False)
+    beside: Callable[[str], File | None] | None = field(default=None, compare=False, repr=False)
     on_disk: Path | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -47,7 +47,7 @@ class File:
             object.__setattr__(self, part, re.sub("[\ud800-\udfff]", "\ufffd", text))
 
     @classmethod
-    def of(cls, source: "File | PathLike") -> "File":
+    def of(cls, source: File | PathLike) -> File:
         """`-` is standard input. A pipe is read at once, because it can be read only once."""
         if isinstance(source, File):
             return source
@@ -66,10 +66,10 @@ class File:
         return _on_disk(path)
 
     @classmethod
-    def holding(cls, name: str, data: bytes) -> "File":
+    def holding(cls, name: str, data: bytes) -> File:
         return cls(name, partial(bytes, data))
 
-    def sibling(self, name: str) -> "File | None":
+    def sibling(self, name: str) -> File | None:
         """The file of that name in the same folder, archive or upload, if there is one."""
         return self.beside(PurePosixPath(name).name) if self.beside else None
 
@@ -161,7 +161,7 @@ def stem(name: str) -> str:
 
 
 def gather(
-    sources: "Iterable[File | PathLike]",
+    sources: Iterable[File | PathLike],
     besides: Iterable[PathLike] = (),
     skip: Skip = lambda name, reason: None,
 ) -> list[File]:

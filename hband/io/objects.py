@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from hband.io.tables.typed import from_astropy
 if TYPE_CHECKING:
     from astropy.table import Row, Table
 
-Tabular: TypeAlias = "pd.DataFrame | pd.Series | Table | Row"
+type Tabular = pd.DataFrame | pd.Series | Table | Row
 
 
 def is_a(given: object, module: str, *classes: str) -> bool:
@@ -55,7 +55,7 @@ def in_unit(given: Any, unit: Any, name: str, *, spectral: bool = False) -> np.n
         numbers, own = floats(given), unit_of(given)
     except HbandError:
         raise
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise HbandError(f"{name} needs numbers.") from None
     if own is None:
         return numbers
@@ -65,7 +65,7 @@ def in_unit(given: Any, unit: Any, name: str, *, spectral: bool = False) -> np.n
         return numbers
     try:
         converted = own.to(unit, numbers, units.spectral() if spectral else [])
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         wanted = str(unit) or "a pure number"
         raise HbandError(
             f"{name} is in {str(own) or 'no unit'}, which cannot be converted to {wanted}."

@@ -14,7 +14,7 @@ import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,6 @@ import pyarrow as pa
 
 from hband.errors import HbandError
 
-T = TypeVar("T")
 Content = bytes | mmap.mmap
 BLOCK_BYTES = 1 << 21  # anything smaller is simply held in memory
 _MOST_MAPPED = 150  # each takes a file descriptor, of which macOS allows 256
@@ -121,7 +120,7 @@ def paged_column(column: pd.Series) -> pd.Series:
     return pd.Series(values, column.index, name=column.name, copy=False)
 
 
-def with_arrays_paged(objects: T) -> T:
+def with_arrays_paged[T](objects: T) -> T:
     """A copy of anything that pickles. Its arrays of a kilobyte or more share one file."""
     arrays: list[memoryview] = []
 

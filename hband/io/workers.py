@@ -9,14 +9,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from multiprocessing import Pipe, current_process
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from hband.errors import HbandError, quietly
 
-T = TypeVar("T")
-R = TypeVar("R")
 _MOST_WORKERS = 4  # each holds its own libraries, about 200 MB
 _work: Callable[[Any], Any]  # in a worker
 
@@ -28,7 +26,7 @@ def worker_count() -> int:
     return 1 if current_process().daemon else min(int(cpu_count()), _MOST_WORKERS)
 
 
-def in_workers(work: Callable[[T], R], tasks: Iterable[T]) -> Generator[R, None, None]:
+def in_workers[T, R](work: Callable[[T], R], tasks: Iterable[T]) -> Generator[R]:
     """`map(work, tasks)`. `work` goes to each worker once, and tasks only as they are needed."""
     from loky import BrokenProcessPool, ProcessPoolExecutor
 

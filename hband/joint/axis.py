@@ -19,7 +19,7 @@ class Axis:
     kernel: np.ndarray  # (nodes, bins), summing to 1
 
     @classmethod
-    def of(cls, values: np.ndarray, error: np.ndarray) -> "Axis":
+    def of(cls, values: np.ndarray, error: np.ndarray) -> Axis:
         """From the points' values, and their label errors shaped (classes, points)."""
         margin = 4 * np.median(error)
         bins = np.linspace(values.min() - margin, values.max() + margin, _BINS)

@@ -56,7 +56,7 @@ class Basis:
     templates: np.ndarray  # (templates, features): stars of every kind, for finding velocities
 
     @classmethod
-    def of(cls, giants: np.ndarray, others: np.ndarray) -> "Basis":
+    def of(cls, giants: np.ndarray, others: np.ndarray) -> Basis:
         """From `depths` of giants, and of other stars so that those can be told from them."""
         inside = window_of(GRID) >= 0
         stars = np.vstack([giants, others])

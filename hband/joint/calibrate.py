@@ -99,7 +99,8 @@ def lay_out(
     label_error = []
     for source in sources:
         known = np.ma.masked_array(scaled, data.missing | (data.source != source)[:, None])
-        typical = np.ma.median(known, axis=0).filled(np.median(scaled, axis=0))
+        own = np.ma.median(known, axis=0)
+        typical = np.where(np.ma.getmaskarray(own), np.median(scaled, axis=0), own)
         error = np.hypot(typical, zero_point)
         label_error.append(np.where(data.survey[parent], error, with_rough_teff(error, points)))
     apart = (points[:, None, :2] - data.labels[:, :2]) / _NEAR

@@ -45,7 +45,7 @@ class Calibration:
     regression: Regression | None = None  # None only while it is being made
 
     @classmethod
-    def from_arrays(cls, names: tuple[str, ...], arrays: Mapping[str, np.ndarray]) -> "Calibration":
+    def from_arrays(cls, names: tuple[str, ...], arrays: Mapping[str, np.ndarray]) -> Calibration:
         giants, others = (
             Population(*(arrays[f"{kind}_{field.name}"] for field in fields(Population)))
             for kind in ("giants", "others")
@@ -76,7 +76,7 @@ class Calibration:
 
     @cached_property
     def axes(self) -> tuple[Axis, ...]:
-        return tuple(map(Axis.of, self.points.T, np.moveaxis(self.label_error, -1, 0)))
+        return tuple(map(Axis.of, self.points.T, np.moveaxis(self.label_error, -1, 0), strict=True))
 
     @cached_property
     def prior_below(self) -> np.ndarray:

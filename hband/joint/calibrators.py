@@ -31,7 +31,7 @@ class Calibrators:
     @classmethod
     def of(
         cls, stars: pd.DataFrame, names: Sequence[str], features: np.ndarray, covariance: np.ndarray
-    ) -> "Calibrators":
+    ) -> Calibrators:
         source, real_sources = _sources(stars)
         labels = stars[list(names)]
         typical = labels.groupby(source).transform("median").fillna(labels.median())

@@ -44,7 +44,7 @@ class Likelihoods:
     posterior: np.ndarray  # (stars, FEH): of its [Fe/H] as a field giant, summing to 1
 
     @classmethod
-    def of(cls, posteriors: Posteriors) -> "Likelihoods":
+    def of(cls, posteriors: Posteriors) -> Likelihoods:
         calibration = posteriors.calibration
         given_feh, prior = _given_feh(calibration)
         log_known = posteriors.log_known(without=1)
@@ -68,10 +68,10 @@ class Likelihoods:
         return cls(member / unit[:, None], field / unit, other / unit, posterior)
 
     @classmethod
-    def stacked(cls, parts: Sequence["Likelihoods"]) -> "Likelihoods":
+    def stacked(cls, parts: Sequence[Likelihoods]) -> Likelihoods:
         return cls(*map(np.concatenate, zip(*(vars(x).values() for x in parts), strict=True)))
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Likelihoods":
+    def __getitem__(self, rows: np.ndarray | slice) -> Likelihoods:
         return Likelihoods(*(x[rows] for x in vars(self).values()))
 
     def __len__(self) -> int:

@@ -44,7 +44,7 @@ class Exposure:
     recipe: Recipe
 
     @classmethod
-    def of(cls, measured: Measurement) -> "Exposure":
+    def of(cls, measured: Measurement) -> Exposure:
         rv = None if measured.velocity.error else measured.velocity.value
         return cls(replace(measured.spectrum, rv=rv), measured.recipe)
 

@@ -33,7 +33,7 @@ class Distances:
         self._scales = floor[..., None] + growth[..., None] * levels
 
         edges = np.searchsorted(strength, levels[1:-1])
-        self._spans = list(map(slice, [0, *edges], [*edges, strength.size]))
+        self._spans = list(map(slice, [0, *edges], [*edges, strength.size], strict=True))
         below = np.searchsorted(levels[1:-1], strength, side="right")
         along = (strength - levels[below]) / np.diff(levels)[below]
         bend = _EXACT_AT * np.expm1(np.log1p(rate) / steps)

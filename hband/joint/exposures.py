@@ -49,7 +49,7 @@ class _Trials:
         log_prior: np.ndarray,
         chance: np.ndarray,
         stated: bool,
-    ) -> "_Trials":
+    ) -> _Trials:
         # Centred on the fitted velocity, which at high S/N is far finer than the grid.
         likely = grid[chance > _NEGLIGIBLE * chance.max()]
         steps = np.union1d(np.round((likely - fit.velocity) / STEP), [-1, 0, 1])

@@ -86,7 +86,7 @@ def is_usable(spectrum: Measurement) -> bool:
 
 def fit_pixels(
     spectrum: Measurement, basis: Basis
-) -> tuple["PixelFit", np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[PixelFit, np.ndarray, np.ndarray, np.ndarray]:
     """The fit at the likeliest velocity; then all velocities, their log prior and their chances."""
     assert spectrum.spectrum.resolving_power
     power = min(spectrum.spectrum.resolving_power, RESOLVING_POWER)

@@ -33,7 +33,7 @@ class Misfit:
     stands_out: np.ndarray
 
     @classmethod
-    def of(cls, posteriors: Posteriors) -> "Misfit":
+    def of(cls, posteriors: Posteriors) -> Misfit:
         observed, nu = posteriors.observed, float(posteriors.calibration.giants.nu[0])
         features = observed.features[observed.first_row]
         precision, residual = posteriors.precision, posteriors.residuals

@@ -29,7 +29,7 @@ class Observed:
     log_weight: np.ndarray  # (rows,)
 
     @classmethod
-    def of(cls, features: np.ndarray, covariance: np.ndarray) -> "Observed":
+    def of(cls, features: np.ndarray, covariance: np.ndarray) -> Observed:
         """One row a star."""
         return cls(features, covariance, np.arange(len(features)), np.zeros(len(features)))
 
@@ -97,7 +97,7 @@ class Posteriors:
     @classmethod
     def of(
         cls, calibration: Calibration, observed: Observed, known: np.ndarray, error: np.ndarray
-    ) -> "Posteriors":
+    ) -> Posteriors:
         count = len(calibration.names)
         others = observed.log_likelihood(calibration.others) + calibration.others.log_prior
         giants = observed.log_likelihood(calibration.giants)
@@ -194,12 +194,12 @@ class Posteriors:
         return tuple(_with_known(*each) for each in parts)
 
     @property
-    def without_known(self) -> "Posteriors":
+    def without_known(self) -> Posteriors:
         # Were it to keep itself, its large arrays would last until the garbage collector ran.
         return self if np.isnan(self.known).all() else self._without_known
 
     @cached_property
-    def _without_known(self) -> "Posteriors":
+    def _without_known(self) -> Posteriors:
         return replace(self, known=np.full(self.known.shape, np.nan))
 
     @cached_property

@@ -36,7 +36,7 @@ class Regression:
     @classmethod
     def of(
         cls, restored: np.ndarray, measured: np.ndarray, teff: np.ndarray, prior: Priors
-    ) -> "Regression":
+    ) -> Regression:
         """A line counts by the share of calibrators that have it."""
         weights, mean = np.sqrt(measured.mean(axis=0)), teff.mean(keepdims=True)
         stars = _coordinates(restored / prior.regression_unit, weights)

@@ -45,7 +45,7 @@ class Joint:
             raise HbandError("A line is given twice.")
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "Joint":
+    def from_dict(cls, saved: dict[str, Any]) -> Joint:
         return replace(cls(**saved), cuts=Cuts(**saved["cuts"]))
 
     def __str__(self) -> str:

@@ -67,17 +67,17 @@ class Coreset:
     counts: np.ndarray  # how many of the catalog's stars each stands for
 
     @classmethod
-    def whole(cls, stars: Calibrators) -> "Coreset":
+    def whole(cls, stars: Calibrators) -> Coreset:
         return cls(np.arange(stars.y.size), np.ones(stars.y.size))
 
     @classmethod
-    def drawn(cls, stars: Calibrators, importance: np.ndarray | None = None) -> "Coreset":
+    def drawn(cls, stars: Calibrators, importance: np.ndarray | None = None) -> Coreset:
         """At random, and the more surely for a star's importance."""
         importance = np.ones(stars.y.size) if importance is None else importance
         return cls(*importance_sample(importance, _size(stars)))
 
     @classmethod
-    def about(cls, stars: Calibrators, draws: Parameters) -> "Coreset":
+    def about(cls, stars: Calibrators, draws: Parameters) -> Coreset:
         """Drawn, and then reweighted as little as will match the catalog around these draws."""
         points = _some(draws, probes(stars), _REACH)
         total, sizes = _of_catalog(stars, points)

@@ -15,11 +15,12 @@ from hband.relations.calibrators import Calibrators, Parameters
 from hband.relations.mode import GAUSSIAN_NU
 from hband.relations.population import Mixture
 from hband.relations.settings import Relation
-from hband.relations.to_arviz import inference_data
+from hband.relations.to_arviz import for_arviz
 from hband.relations.widen import resampled_clusters
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
+    from xarray import DataTree
 
 _POPULATION = ("weight", "mean", "covariance")
 _DIMENSIONS = {
@@ -185,7 +186,7 @@ class Fit(Fitted[Relation]):
         kind: str = "relation",
         *,
         style: str = "screen",
-        other: "Fit | Sequence[float] | None" = None,
+        other: Fit | Sequence[float] | None = None,
         groups: Sequence[str] | None = None,
     ) -> "Figure":
         """One of the dashboard's figures, as a Plotly figure.
@@ -210,8 +211,8 @@ class Fit(Fitted[Relation]):
             raise HbandError("groups= goes only with the kind difference.")
         return kinds.figure(kinds.of_relation(self, other, groups), kind, style)
 
-    def to_arviz(self, *, thin: int = 1, log_likelihood: bool = True) -> Any:
-        """The fit for ArviZ: an `InferenceData` before ArviZ 1, and a `DataTree` from then on.
+    def to_arviz(self, *, thin: int = 1, log_likelihood: bool = True) -> "DataTree":
+        """The fit as the `DataTree` that ArviZ takes.
 
         The posterior is that of `summary()`. The log likelihood is at the sampler's own draws,
         before any widening for clusters, because LOO holds only for those.
@@ -223,7 +224,7 @@ class Fit(Fitted[Relation]):
         Example:
             >>> arviz.loo(co162.to_arviz())
         """
-        return inference_data(self, thin, log_likelihood)
+        return for_arviz(self, thin, log_likelihood)
 
     def _repr_html_(self) -> str:
         from hband.present.notebook import relation_html

@@ -20,7 +20,7 @@ class Published:
     coefficients: tuple[float, ...]
 
     @classmethod
-    def typed(cls, target: str, lines: tuple[str, ...], text: str) -> "Published":
+    def typed(cls, target: str, lines: tuple[str, ...], text: str) -> Published:
         coefficients = parse_numbers(text, "Coefficients")
         counts = (2, 3, 4) if len(lines) == 1 else (3, 6)
         if len(coefficients) not in counts or not np.all(np.abs(coefficients) < 1e12):
@@ -29,7 +29,7 @@ class Published:
         return cls(target, lines, coefficients)
 
     @classmethod
-    def parse(cls, text: str) -> "Published":
+    def parse(cls, text: str) -> Published:
         """From `teff:CO162=5200,-220`."""
         if not (match := re.fullmatch(r"(teff|feh):(\w+)=(.*)", text)):
             raise HbandError(f"An overlay is written like teff:CO162=5200,-220, not {text}.")

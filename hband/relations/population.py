@@ -46,11 +46,11 @@ class Mixture:
         spread = self.covariance + _outer(self.mean - mean[..., None, :])
         return mean, (self.weight[..., None, None] * spread).sum(axis=-3)
 
-    def given(self, ews: np.ndarray, errors: np.ndarray) -> "Mixture":
+    def given(self, ews: np.ndarray, errors: np.ndarray) -> Mixture:
         """Each star's true EWs, given those measured and their covariance."""
         return self._update(ews, errors)[0]
 
-    def _update(self, ews: np.ndarray, errors: np.ndarray) -> tuple["Mixture", float]:
+    def _update(self, ews: np.ndarray, errors: np.ndarray) -> tuple[Mixture, float]:
         """Also the log likelihood, up to a constant."""
         errors = np.asfortranarray(errors)
         precision, det = inverse(np.add(self.covariance, errors[:, None], order="F"))

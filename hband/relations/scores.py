@@ -25,7 +25,7 @@ class Scatter:
     sd: float
 
     @classmethod
-    def of(cls, residuals: np.ndarray, coefficients: int) -> "Scatter":
+    def of(cls, residuals: np.ndarray, coefficients: int) -> Scatter:
         see = _see(residuals, coefficients)
         kept = ~(np.abs(residuals) > CLIP * see)
         inside = residuals[kept]

@@ -106,7 +106,7 @@ class Relation:
                 raise HbandError(f"Give 1 to {_MOST_GROUPS - 1} group edges, from low to high.")
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "Relation":
+    def from_dict(cls, saved: dict[str, Any]) -> Relation:
         parts = {"cuts": Cuts, "priors": Priors, "sampler": Sampler}
         saved = {"exact_ews": True} | saved  # as every fit of format 1 took them
         return cls(**saved | {name: kind(**saved[name]) for name, kind in parts.items()})

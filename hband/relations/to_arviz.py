@@ -1,4 +1,4 @@
-"""A relation's draws and log likelihood, in the form that the installed ArviZ takes."""
+"""A relation's draws and log likelihood, as ArviZ takes them."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +7,8 @@ import numpy as np
 from hband.errors import HbandError
 
 if TYPE_CHECKING:
+    from xarray import DataTree
+
     from hband.relations.fit import Fit
 
 MOST_VALUES = 50_000_000  # draws x stars: 400 MB, of which ArviZ's loo makes several copies
@@ -14,7 +16,7 @@ _BLOCK = 200_000  # draws x stars computed at once
 _FEWEST_DRAWS = 400  # for which thinning is still advised
 
 
-def inference_data(fit: "Fit", thin: int, log_likelihood: bool) -> Any:
+def for_arviz(fit: Fit, thin: int, log_likelihood: bool) -> DataTree:
     chains, draws = fit.posterior["sigma"].shape
     stars, target = len(fit.stars), fit.settings.target
     if not isinstance(thin, int | np.integer) or thin < 1 or draws % thin:
@@ -28,7 +30,6 @@ def inference_data(fit: "Fit", thin: int, log_likelihood: bool) -> Any:
             f"{MOST_VALUES:,} values. Pass {f'thin={enough[0]}, or ' if enough else ''}"
             "log_likelihood=False, which serves all but loo; scores.cv_rms is the held-out error."
         )
-    import arviz
     import xarray
 
     saved = fit.to_datatree()
@@ -48,6 +49,4 @@ def inference_data(fit: "Fit", thin: int, log_likelihood: bool) -> Any:
             {target: (("chain", "draw", "row"), values.reshape(chains, -1, stars))},
             rows | {name: groups["posterior"][name].to_numpy() for name in ("chain", "draw")},
         )
-    if arviz.__version__.startswith("0."):
-        return arviz.InferenceData(**groups)
     return xarray.DataTree.from_dict(groups)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,6 @@ from hband.spectra.measurement import Measurement, MeasureSettings, measure_spec
 from hband.spectra.read import ANSWER_KEYS, read_spectra
 from hband.spectra.spectrum import Spectrum
 
-T = TypeVar("T")
 Item = File | Spectrum
 # What a spectrum may state of itself. The other answers say how its file is to be read.
 FACTS = ("resolving_power", "medium", "rv")
@@ -195,7 +194,7 @@ def measure_again(item: Item, row: Row) -> Measurement:
     return measure_spectrum(_read(item, row.answers)[row.part], row.settings)
 
 
-def _each(work: Callable[[Batch, int], T], batch: Batch) -> Generator[T, None, None]:
+def _each[T](work: Callable[[Batch, int], T], batch: Batch) -> Generator[T]:
     """`work` for each position in order, on all cores once its pace shows that to be quicker."""
     positions = list(batch.items)
     seconds = deque([0.0, 0.0], maxlen=2)
@@ -211,7 +210,9 @@ def _each(work: Callable[[Batch, int], T], batch: Batch) -> Generator[T, None, N
         yield result
 
 
-def _shared_out(work: Callable[[Batch, int], T], batch: Batch, positions: list[int]) -> Iterator[T]:
+def _shared_out[T](
+    work: Callable[[Batch, int], T], batch: Batch, positions: list[int]
+) -> Iterator[T]:
     # An upload or a member of an archive brings all its neighbours, so those are sent only once.
     common = {i: x for i, x in batch.items.items() if isinstance(x, File) and not x.on_disk}
     runs = (positions[i : i + _FILES_A_TASK] for i in range(0, len(positions), _FILES_A_TASK))
@@ -221,7 +222,9 @@ def _shared_out(work: Callable[[Batch, int], T], batch: Batch, positions: list[i
             yield from found
 
 
-def _task(work: Callable[[Batch, int], T], batch: Batch, own: Mapping[int, Item | None]) -> list[T]:
+def _task[T](
+    work: Callable[[Batch, int], T], batch: Batch, own: Mapping[int, Item | None]
+) -> list[T]:
     batch = replace(batch, items={i: batch.items[i] if x is None else x for i, x in own.items()})
     return [work(batch, position) for position in own]
 

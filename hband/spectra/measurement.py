@@ -44,7 +44,7 @@ class MeasureSettings:
     mask_regions: Regions = ()
 
     @classmethod
-    def from_answers(cls, answers: Mapping[str, str], recipe: Recipe) -> "MeasureSettings":
+    def from_answers(cls, answers: Mapping[str, str], recipe: Recipe) -> MeasureSettings:
         """From options or a page's answers, which are named as `Question` names them."""
         power, rv = answers.get("resolving_power"), answers.get("rv")
         return cls(

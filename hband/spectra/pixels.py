@@ -34,7 +34,7 @@ class Pixels:
     spiked: np.ndarray | float = 0.0
     spikes: int = 0
 
-    def at_rest(self, rv: float) -> "Pixels":
+    def at_rest(self, rv: float) -> Pixels:
         k = 1 / (1 + rv / LIGHT_SPEED)
         return replace(
             self, centre=self.centre * k, lo=self.lo * k, hi=self.hi * k, covered=self.covered * k

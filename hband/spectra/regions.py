@@ -21,7 +21,7 @@ def as_regions(given: object) -> Regions:
             parts = [part.strip() for part in re.split("[,;]", given)]
             pairs = [re.split(r"\s*[-\u2013]\s*|\s+", part) for part in parts if part]
         regions = tuple((float(lo), float(hi)) for lo, hi in pairs)  # type: ignore[attr-defined]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise HbandError(
             f"Regions to mask are pairs of wavelengths, as in 16100-16120, not {given!r}."
         ) from None

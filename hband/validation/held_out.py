@@ -49,7 +49,7 @@ class Sample:
     models: pd.DataFrame  # in every calibration, and never tried
 
     @classmethod
-    def of(cls, calibrators: pd.DataFrame, others: pd.DataFrame) -> "Sample":
+    def of(cls, calibrators: pd.DataFrame, others: pd.DataFrame) -> Sample:
         """A cluster of giants is never split. The other stars are held out in turn."""
         stars = calibrators.reset_index(drop=True)
         texts = stars.reindex(columns=["source", "cluster"]).astype("str").fillna("")
@@ -63,11 +63,11 @@ class Sample:
         )
 
     @classmethod
-    def of_problem(cls, problem: Problem[Joint]) -> "Sample":
+    def of_problem(cls, problem: Problem[Joint]) -> Sample:
         return cls.of(problem.stars.assign(ew_recipe=str(problem.recipe)), samples.not_giants())
 
     @classmethod
-    def of_library(cls, library: pd.DataFrame) -> "Sample":
+    def of_library(cls, library: pd.DataFrame) -> Sample:
         kind = library["kind"]
         return cls.of(library[kind.isin(CALIBRATORS)], library[kind.isin(NOT_GIANTS)])
 

@@ -128,7 +128,7 @@ def serve(niceness: int) -> None:
         os._exit(0)
 
 
-def _listen(inbox: "queue.SimpleQueue[bytes]") -> None:
+def _listen(inbox: queue.SimpleQueue[bytes]) -> None:
     with contextlib.suppress(EOFError, pickle.UnpicklingError):
         while True:
             inbox.put(pickle.load(sys.stdin.buffer))

@@ -177,7 +177,9 @@ def pooled(few: int) -> tuple[Problem[Relation], dict[str, np.ndarray]]:
 
 def pooling_misses(groups: list[str], fits: dict[str, np.ndarray]) -> pd.DataFrame:
     """Each group's rms distance from its truth (K), one row for each kind of pooling."""
-    rows = [[round(x) for x in map(miss, lines, GROUP_SHIFTS)] for lines in fits.values()]
+    rows = [
+        [round(x) for x in map(miss, lines, GROUP_SHIFTS, strict=True)] for lines in fits.values()
+    ]
     return pd.DataFrame(rows, list(fits), groups)
 
 

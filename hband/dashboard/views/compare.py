@@ -161,7 +161,7 @@ def pairs(relation: Relation, run: bool) -> None:
         download_table(rows, f"{relation.target}-pairs", _TABLES)
 
 
-def _priors(plan: "Plan") -> tuple[tuple[str, float], ...]:
+def _priors(plan: Plan) -> tuple[tuple[str, float], ...]:
     """Those typed under Settings, for either target, that the report's models have and accept."""
     changes = []
     for target, typed in state.workspace().settings.priors.items():

@@ -62,7 +62,7 @@ def read_ecsv(name: str, text: str) -> RawTable:
     return from_astropy(name, ascii.read(lines, format="ecsv", guess=False))
 
 
-def from_astropy(name: str, table: "Table") -> RawTable:
+def from_astropy(name: str, table: Table) -> RawTable:
     arrays = tuple(column for column in table.colnames if table[column].ndim > 1)
     table.remove_columns(arrays)
     table.convert_bytestring_to_unicode()

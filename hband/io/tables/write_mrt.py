@@ -104,5 +104,5 @@ def _cds_unit(text: str) -> str:
 
     try:
         return _CDS_UNITS.get(text) or units.Unit(text).to_string("cds") or "---"
-    except (ValueError, TypeError):  # the format has no spelling for it: keep the user's
+    except ValueError, TypeError:  # the format has no spelling for it: keep the user's
         return "".join(as_ascii(text).split())

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from astropy.table import Table
 
 
-def _as_astropy(table: pd.DataFrame, texts: dict[str, np.ndarray], unit_format: str) -> "Table":
+def _as_astropy(table: pd.DataFrame, texts: dict[str, np.ndarray], unit_format: str) -> Table:
     """With what `attrs` says. Text comes ready-made, since astropy would pad it to one width."""
     from astropy import units
     from astropy.table import Table
@@ -35,7 +35,7 @@ def _as_astropy(table: pd.DataFrame, texts: dict[str, np.ndarray], unit_format: 
             try:
                 units.Unit(text).to_string(unit_format)
                 result[name].unit = text
-            except (ValueError, TypeError):  # the format has no spelling for it: keep the user's
+            except ValueError, TypeError:  # the format has no spelling for it: keep the user's
                 result[name].unit = units.UnrecognizedUnit(as_ascii(text))
     for name, text in table.attrs.get("descriptions", {}).items():
         if name in table:
@@ -44,7 +44,7 @@ def _as_astropy(table: pd.DataFrame, texts: dict[str, np.ndarray], unit_format: 
     return result
 
 
-def _header(table: pd.DataFrame) -> "Table":
+def _header(table: pd.DataFrame) -> Table:
     texts = dict.fromkeys(text_columns(table), np.array([], "U1"))
     return _as_astropy(table.head(0), texts, "generic")
 

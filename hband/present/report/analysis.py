@@ -147,7 +147,7 @@ class Analysis:
         with self._section("Look-up: all parameters together"):
             self._look_up()
 
-    def _part(self, target: str, progress: Progress) -> "Analysis":
+    def _part(self, target: str, progress: Progress) -> Analysis:
         part = Analysis(self.catalog, self.plan, progress)
         part._target(target)
         return part

@@ -29,7 +29,7 @@ def exact_wavelengths(file: Fits, hdu: HDU) -> np.ndarray:
                 window=[float(x) for x in model.get("window", (-1, 1))],
             )
             return np.asarray(series(np.arange(hdu.shape[-1])))
-    except (StopIteration, KeyError, TypeError, ValueError, yaml.YAMLError):
+    except StopIteration, KeyError, TypeError, ValueError, yaml.YAMLError:
         pass
     raise HbandError(
         f"{file.name} has only approximate wavelengths in its header (FITS-WCS = APPROXIMATE), and "

@@ -20,7 +20,7 @@ class Facts:
     medium: str | None = None
     rv: float | None = None
 
-    def in_medium(self, medium: str | None) -> "Facts":
+    def in_medium(self, medium: str | None) -> Facts:
         return replace(self, medium=medium) if medium else self
 
 

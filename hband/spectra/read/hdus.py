@@ -48,7 +48,7 @@ class Fits:
             check_pixels(self.name, math.prod(hdu.shape))
         try:
             return hdu.data
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise HbandError(f"{self.name} is cut short or damaged.") from None
 
     def rows(self, hdu: HDU) -> np.ndarray:

@@ -74,7 +74,7 @@ class Piece:
             if (values := getattr(self, name)) is not None:
                 object.__setattr__(self, name, np.asarray(values, dtype=float))
 
-    def take(self, index: np.ndarray | int | tuple[slice, int]) -> "Piece":
+    def take(self, index: np.ndarray | int | tuple[slice, int]) -> Piece:
         return replace(
             self,
             wavelength=self.wavelength[index],
@@ -83,7 +83,7 @@ class Piece:
             bad=None if self.bad is None else self.bad[index],
         )
 
-    def rows(self) -> list["Piece"]:
+    def rows(self) -> list[Piece]:
         """A piece for each row of two-dimensional arrays."""
         return [self.take(row) for row in range(len(self.flux))]
 

@@ -54,7 +54,7 @@ def _plain_numbers(request: Request, data: bytes) -> tuple[Table, str] | None:
         start = next(i for i, line in enumerate(lines) if _STARTS_WITH_NUMBER.match(line))
         delimiter = "," if "," in lines[start] else None
         values = np.loadtxt(lines[start:], delimiter=delimiter, ndmin=2)
-    except (ValueError, StopIteration):
+    except ValueError, StopIteration:
         return None
     above = [line.strip() for line in lines[:start] if line.strip()]
     width = values.shape[1]
