@@ -170,7 +170,7 @@ elif kind == "fit":
     import hband
     hband.load_fit(sys.argv[4]).save(out + "/fit.nc")
 else:
-    from hband.present.report.bundle import write_folder
+    from hband.present.report.folder import write_folder
     write_folder({"settings.json": b"{}", "report.html": b"new"}, out)
 """
 SIGNALS = [signal.SIGINT, signal.SIGTERM, 9]
@@ -181,13 +181,14 @@ SIGNALS = [signal.SIGINT, signal.SIGTERM, 9]
 @pytest.mark.parametrize("number", SIGNALS)
 @pytest.mark.parametrize("kind", ["table", "fit", "report"])
 def test_a_signal_during_a_write_leaves_only_the_old_files(kind, number, tmp_path):
-    old = dict.fromkeys(["report.csv", "fit.nc", "report.html", "settings.json"], '{"files": []}')
+    manifest = '{"command": "hband report x", "files": []}'
+    old = dict.fromkeys(["report.csv", "fit.nc", "report.html", "settings.json"], manifest)
     for name, text in old.items():
         (tmp_path / name).write_text(text)
     words = [sys.executable, "-c", KILLED, str(int(number)), kind, tmp_path, RELATION]
     done = subprocess.run(words, capture_output=True)
     assert done.returncode in (-number, 128 + number)
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == old
+    assert {path.name: path.read_text() for path in tmp_path.rglob("*.*")} == old
 
 
 def running(group):
