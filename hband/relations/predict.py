@@ -9,7 +9,8 @@ from hband.relations.fit import Fit
 from hband.relations.intervals import steady_hdi
 from hband.relations.population import root
 
-_DRAWS = 2**14  # a Sobol sequence is balanced at powers of two
+_DRAWS = 2**14
+_STEPS = np.append(1 / _DRAWS, np.sqrt([2, 5, 7, 3]))  # of a Kronecker sequence, by dimension
 _BLOCK = 128
 # Three-point Gauss-Hermite is exact for the mean of these polynomials.
 _NODES = np.array([-np.sqrt(3), 0, np.sqrt(3)])
@@ -88,11 +89,10 @@ def _half_widths(fit: Fit) -> tuple[np.ndarray, np.ndarray]:
 def _quasi_random(fit: Fit) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Unit normals for the EWs, a posterior draw, its scatter, and a calibrator's group.
 
-    Sobol points fill the tails evenly, where random ones would blur the ends of an HDI.
+    These points fill the tails evenly, where random ones would blur the ends of an HDI. SciPy's
+    Sobol points do no better, and importing them would hold up the home page by most of a second.
     """
-    from scipy.stats import qmc
-
-    points = qmc.Sobol(3 + len(fit.settings.lines), bits=52, seed=0).random(_DRAWS)
+    points = np.outer(np.arange(_DRAWS) + 0.5, _STEPS[: 3 + len(fit.settings.lines)]) % 1
     draw = (points[:, -1] * fit.diagnostics.draws).astype(int)
     scatter = fit.draws("sigma")[draw] * stdtrit(fit.nu[draw], points[:, 0])
     group = np.sort(fit.groups)[(points[:, -2] * fit.groups.size).astype(int)]
