@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import spatial, stats
+from threadpoolctl import threadpool_limits
 
 import hband
 from hband import samples
@@ -70,6 +71,15 @@ def test_known_truth_is_recovered_with_intervals_that_hold(known_fit):
     assert known_fit.converged and teff < 95 and feh < 0.2
     assert 0.9 <= teff_covered <= 0.99 and 0.9 <= feh_covered <= 0.99
     assert (results["flags"] != "").mean() < 0.1
+
+
+@pytest.mark.slow
+def test_a_seed_gives_one_fit_however_many_threads_blas_has():
+    stars, digests = simulated(300, 0), set()
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            digests.add(hband.fit(stars, joint=True).digest)
+    assert len(digests) == 1
 
 
 @pytest.mark.slow

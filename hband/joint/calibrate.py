@@ -32,12 +32,13 @@ class Calibrated:
     optimum: Optimum
 
 
+@one_blas_thread()
 def calibrate(
     data: Calibrators, others: np.ndarray, prior: priors.Priors, seed: int, progress: Progress
 ) -> Calibrated:
     """`others` are the features of stars that are not cool giants."""
     surfaces, random = Surfaces(data, prior), np.random.default_rng(seed)
-    with one_blas_thread(), quietly(), without_c():
+    with quietly(), without_c():
         mode = find_mode(data, surfaces, prior, progress)
     steps = mode.surface_steps(_DRAWS, random)
     draws = {x: (mode.point[x] + steps[x]).astype("f4") for x in ("shapes", "coefficients")}

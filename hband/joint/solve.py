@@ -9,6 +9,7 @@ from hband.bands import BANDS, RESOLVING_POWER, Recipe
 from hband.catalog.ew_errors import EwErrors
 from hband.inference.fitted import Problem
 from hband.inference.progress import Progress, stage
+from hband.io.threads import one_blas_thread
 from hband.joint import priors
 from hband.joint.basis import Basis, depths, window_of
 from hband.joint.calibrate import Calibrated, calibrate
@@ -61,6 +62,7 @@ def on_ews(problem: Problem[Joint], others: pd.DataFrame, progress: Progress) ->
     return calibrate(ew_calibrators(problem), ews, priors.FOR_EWS, problem.settings.seed, progress)
 
 
+@one_blas_thread()
 def on_spectra(
     problem: Problem[Joint], others: np.ndarray, progress: Progress
 ) -> tuple[Basis, Calibrated]:
