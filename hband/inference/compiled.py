@@ -111,10 +111,10 @@ def _import_without_home() -> None:
 def _fingerprint(key: tuple[Any, ...]) -> str:
     from llvmlite import binding
 
-    source = Path(__file__).parents[2].joinpath(*key[0].split(".")).with_suffix(".py")
+    package = Path(__file__).parents[2].joinpath(*key[0].split(".")).parent
     versions = [importlib.metadata.version(name) for name in _COMPILERS]
     machine = [binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten(), sys.version]
-    sources = [source.read_bytes(), Path(__file__).read_bytes()]
+    sources = [path.read_bytes() for path in (*sorted(package.glob("*.py")), Path(__file__))]
     return hashlib.sha256(repr([key, versions, machine, sources]).encode()).hexdigest()[:20]
 
 

@@ -153,7 +153,7 @@ class Calibrators:
 
     def _nodes(self, count: int) -> Nodes:
         if not self.populations:
-            return Nodes(np.ones((self.y.size, 1)), self._with_no_spread(), self.label_variance)
+            return Nodes.exact(self.terms, self.label_variance)
         lines, weight = self.ews.shape[1], np.empty((self.y.size, count))
         terms = np.zeros((*weight.shape, 1 + lines, self.terms.shape[1]))
         for group, population in enumerate(self.populations):
@@ -167,9 +167,6 @@ class Calibrators:
     @cached_property
     def _one_node(self) -> Nodes:
         return self._nodes(1)
-
-    def _with_no_spread(self) -> np.ndarray:
-        return np.stack([self.terms, np.zeros_like(self.terms)], axis=1)[:, None]
 
     @cached_property
     def error_shares(self) -> tuple[np.ndarray, np.ndarray]:

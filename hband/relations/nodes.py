@@ -32,6 +32,11 @@ class Nodes:
     terms: np.ndarray
     label_variance: np.ndarray  # (stars,)
 
+    @classmethod
+    def exact(cls, terms: np.ndarray, label_variance: np.ndarray) -> Nodes:
+        """For EWs without errors: one node a star, with no spread."""
+        return cls(np.ones((len(terms), 1)), terms[:, None, None], label_variance)
+
     def log_density(
         self,
         y: np.ndarray,

@@ -17,14 +17,14 @@ from hband.relations.calibrators import Calibrators, Parameters
 from hband.relations.coreset import Coreset, is_worthwhile, probes
 from hband.relations.fit import Fit, coefficients_of, population_arrays
 from hband.relations.mode import GAUSSIAN_NU, Mode
+from hband.relations.models.inputs import GroupPriors, Noise
 from hband.relations.nodes import Nodes
 from hband.relations.scores import normal_prior
 from hband.relations.settings import LETTERS, Relation
 from hband.relations.widen import widened
 
-_MODELS = "hband.relations.model"
+_MODELS = "hband.relations.models.forms"
 _USUAL_GROUPS = 3
-_GROUP_PRIORS = ("intercept_mean", "slope_mean", "intercept_sd", "slope_sd", "group_scale")
 _PILOTS = 2
 # An rms error of this much in the log likelihood moves a mean by at most as many sds.
 _MOST_ERROR = 0.02
@@ -50,12 +50,12 @@ class _Prepared:
         return self.variables(draws), statistics
 
 
-def polynomial_model(errors: bool) -> Any:
-    return compiled_model(_MODELS, "polynomial", len(LETTERS), errors)
+def polynomial_model() -> Any:
+    return compiled_model(_MODELS, "polynomial", len(LETTERS))
 
 
-def groups_model(errors: bool, size: int = _USUAL_GROUPS) -> Any:
-    return compiled_model(_MODELS, "by_metallicity", size, errors)
+def groups_model(size: int = _USUAL_GROUPS) -> Any:
+    return compiled_model(_MODELS, "by_metallicity", size)
 
 
 @one_blas_thread()
@@ -112,7 +112,7 @@ def _information(mode: Mode) -> np.ndarray:
     return mode.weights * (mode.nu + 1) / (mode.nu + 3) / mode.sigma**2
 
 
-def _noise_data(relation: Relation, stars: Calibrators) -> dict[str, Any]:
+def _noise(relation: Relation, stars: Calibrators) -> Noise:
     """Centre and scale the noise's coordinates by their Fisher information (Lange et al. 1989)."""
     mode = stars.mode
     priors, robust, nu = relation.priors, relation.likelihood == "student", mode.nu
@@ -124,18 +124,19 @@ def _noise_data(relation: Relation, stars: Calibrators) -> dict[str, Any]:
     if not robust:  # nu is then drawn from its prior and not used
         on_nu, nu = 0.0, priors.nu_shape / priors.nu_rate
     information = np.array([count * on_width + 0.5, count * on_nu + priors.nu_rate * nu])
-    sd, extra = information**-0.5, {}
-    if stars.nodes:
-        # Sigma is what the errors leave, and is the less certain the more they take.
-        left = stars.share_left
-        width, sd[0] = width * np.sqrt(left), sd[0] / left
-        extra = {"error_share": 1 - left}
-    return extra | {
-        **{"log_width": np.log(width), "log_nu": np.log(nu)},
-        **{"log_width_sd": sd[0], "log_nu_sd": sd[1]},
-        **{name: getattr(priors, name) for name in ("sigma_scale", "nu_shape", "nu_rate")},
-        **{"robust": float(robust), "gaussian_nu": GAUSSIAN_NU},
-    }
+    # Sigma is what the errors leave, and is the less certain the more they take.
+    sd, left = information**-0.5, stars.share_left if stars.nodes else 1.0
+    return Noise(
+        sigma_scale=priors.sigma_scale,
+        nu_shape=priors.nu_shape,
+        nu_rate=priors.nu_rate,
+        fixed_nu=0 if robust else GAUSSIAN_NU,
+        log_width=np.log(width * np.sqrt(left)),
+        log_width_sd=sd[0] / left,
+        log_nu=np.log(nu),
+        log_nu_sd=sd[1],
+        error_share=1 - left,
+    )
 
 
 def _padded(values: np.ndarray, size: int) -> np.ndarray:
@@ -144,34 +145,31 @@ def _padded(values: np.ndarray, size: int) -> np.ndarray:
     return result
 
 
-def _node_data(
-    nodes: Nodes, y: np.ndarray, mean: np.ndarray, to_coefficients: np.ndarray
-) -> dict[str, np.ndarray]:
+def _observed(stars: Calibrators, mean: np.ndarray, to_coefficients: np.ndarray) -> Variables:
     """For coefficients of `mean + to_coefficients @ u`. Stars run along the last axis."""
+    nodes = stars.nodes or Nodes.exact(stars.terms, np.zeros(stars.y.size))
     offset = nodes.terms @ mean
-    offset[..., 0] -= y[:, None]
-    data = {"terms": nodes.terms @ to_coefficients, "offset": offset, "weight": nodes.weight}
-    data["label_variance"] = nodes.label_variance
-    return {name: values.T for name, values in data.items()}
+    offset[..., 0] -= stars.y[:, None]
+    return {
+        "terms": (nodes.terms @ to_coefficients).T,
+        "offset": offset.T,
+        "log_weight": np.log(nodes.weight).T,
+        "label_variance": nodes.label_variance,
+    }
 
 
 def _polynomial(relation: Relation, stars: Calibrators) -> _Prepared:
-    terms, y, mode, nodes = stars.terms, stars.y, stars.mode, stars.nodes
+    terms, y, mode = stars.terms, stars.y, stars.mode
     prior, weight, size = normal_prior(relation), _information(mode), len(LETTERS)
     _, scales, axes = np.linalg.svd(
         np.sqrt(weight)[:, None] * terms @ prior.root, full_matrices=False
     )
     to_coefficients = prior.root @ axes.T
-    rotated, centred = (terms @ to_coefficients).T, y - terms @ prior.mean
-    observed = (
-        _node_data(nodes, y, prior.mean, to_coefficients)
-        if nodes
-        else {"terms": rotated, "y": centred}
-    )
-    model = polynomial_model(bool(nodes)).with_data(
-        curvature=_padded(scales**2, size),
-        score=_padded(rotated @ (weight * centred), size),
-        **_noise_data(relation, stars),
+    score = (terms @ to_coefficients).T @ (weight * (y - terms @ prior.mean))
+    observed = _observed(stars, prior.mean, to_coefficients)
+    model = polynomial_model().with_data(
+        curvature_and_score=np.append(_padded(scales**2, size), _padded(score, size)),
+        noise=_noise(relation, stars),
     )
 
     def variables(draws: np.ndarray) -> Variables:
@@ -183,24 +181,18 @@ def _polynomial(relation: Relation, stars: Calibrators) -> _Prepared:
 
 
 def _groups(relation: Relation, stars: Calibrators) -> _Prepared:
-    terms, y, mode, nodes = stars.terms, stars.y, stars.mode, stars.nodes
+    terms, y, mode = stars.terms, stars.y, stars.mode
     count = len(relation.group_names)
     size = max(count, _USUAL_GROUPS)  # a spare, empty group changes nothing and saves a compile
     ones, x = _padded(terms[:, 0::2].T, size), _padded(terms[:, 1::2].T, size)
     weight = _information(mode)
-    observed = {"terms": np.concatenate([ones, x]), "y": y}
-    if nodes:
-        columns = np.eye(2 * count)
-        intercepts_first = np.vstack([_padded(columns[i::2], size) for i in (0, 1)]).T
-        observed = _node_data(nodes, y, np.zeros(2 * count), intercepts_first)
-    model = groups_model(bool(nodes), size).with_data(
-        h11=ones @ weight,
-        h12=x @ weight,
-        h22=x**2 @ weight,
-        g1=ones @ (weight * y),
-        g2=x @ (weight * y),
-        **{name: getattr(relation.priors, name) for name in _GROUP_PRIORS},
-        **_noise_data(relation, stars),
+    columns = np.eye(2 * count)
+    intercepts_first = np.vstack([_padded(columns[i::2], size) for i in (0, 1)]).T
+    observed = _observed(stars, np.zeros(2 * count), intercepts_first)
+    model = groups_model(size).with_data(
+        curvature_and_score=np.array([ones, x, x**2, ones * y, x * y]) @ weight,
+        priors=[getattr(relation.priors, name) for name in GroupPriors._fields],
+        noise=_noise(relation, stars),
     )
 
     def variables(draws: np.ndarray) -> Variables:

@@ -1,10 +1,12 @@
-"""The relations as PyMC models.
+"""The polynomials and the model by metallicity.
 
 Each is compiled once and serves any catalog, form and priors, because all of those are data.
 The sampler moves `z`, which the model maps onto the parameters so that its posterior is close to
 a unit normal. The maps change only the speed: every prior is stated on the parameter itself,
-with the map's Jacobian. With `errors`, the likelihood sums over each star's nodes (`nodes.py`).
-Each star enters `counts` times: once, or as often as a coreset says (`coreset.py`).
+with the map's Jacobian. The likelihood sums over each star's nodes (`nodes.py`), and each star
+enters `counts` times: once, or as often as a coreset says (`coreset.py`).
+
+Short vectors are lists of scalars, for which the compiled code allocates no memory.
 """
 
 import math
@@ -14,7 +16,9 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pytensor.gradient import disconnected_grad
+
+from hband.relations.models.inputs import GroupPriors, Noise
+from hband.relations.models.likelihood import LogLikelihood
 
 Tensor = Any
 _STRETCH = 3.0  # in log nu; less gives few stars a long tail, more gives divergences
@@ -25,66 +29,43 @@ def _data(name: str, *shape: int | None) -> Tensor:
     return pm.Data(name, np.ones([size or 2 for size in shape]), shape=shape)
 
 
-def _numbers(*names: str) -> list[Tensor]:
-    """Placeholders of their own, since indexing a vector costs the sampler more than its use."""
-    return [_data(name) for name in names]
+def _normal(value: Tensor, mean: Tensor, sd: Tensor) -> Tensor:
+    return pm.logp(pm.Normal.dist(mean, sd), value)
 
 
-def _noise(z: Sequence[Tensor], errors: bool) -> tuple[Tensor, Tensor, Tensor]:
+def _noise(z_width: Tensor, z_nu: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """sigma and nu from two coordinates; and the noise's precision over that at the mode.
 
     The first moves sigma (1 + 1/nu), which the data fix independently of nu. The second is
     stretched by asinh, because log nu has a steep wall on either side that chains would hit.
     """
-    mode, sd = _numbers("log_width", "log_nu"), _numbers("log_width_sd", "log_nu_sd")
-    sigma_scale, nu_shape, nu_rate = _numbers("sigma_scale", "nu_shape", "nu_rate")
-    robust, gaussian_nu = _numbers("robust", "gaussian_nu")
-    rise, bend = sd[0] * z[0], sd[1] * z[1] / _STRETCH
-    precision_ratio = pt.exp(-2 * rise)
-    if errors:
-        # Errors may explain all the scatter. Sigma then reaches down to 0, and its log would have
-        # a long tail, so the coordinate is linear in sigma until close to 0.
-        shifted = 1 / sd[0] + z[0]
-        linear = pt.softplus(shifted)
-        rise, share = pt.log(sd[0] * linear), _data("error_share")
-        pm.Potential("sigma_jacobian", shifted - linear - pt.log(linear))
-        precision_ratio = 1 / (share + (1 - share) * pt.exp(2 * rise))
-    log_nu = mode[1] + _STRETCH * pt.arcsinh(bend)
-    jacobian = log_nu - pt.log1p(bend**2) / 2
-    pm.Potential("nu_prior", pm.logp(pm.Gamma.dist(nu_shape, nu_rate), pt.exp(log_nu)) + jacobian)
-    nu = robust * pt.exp(log_nu) + (1 - robust) * gaussian_nu
-    log_sigma = mode[0] + rise - pt.log1p(1 / nu)
+    given = Noise(*_data("noise", len(Noise._fields)))
+    # Errors may explain all the scatter. Sigma then reaches down to 0, and its log would have
+    # a long tail, so with errors the coordinate is linear in sigma until close to 0.
+    errors, shifted = given.error_share > 0, 1 / given.log_width_sd + z_width
+    linear = pt.softplus(shifted)
+    rise = pt.switch(errors, pt.log(given.log_width_sd * linear), given.log_width_sd * z_width)
+    pm.Potential("sigma_jacobian", errors * (shifted - linear - pt.log(linear)))
+
+    bend = given.log_nu_sd * z_nu / _STRETCH
+    log_nu = given.log_nu + _STRETCH * pt.arcsinh(bend)
+    nu_prior = pm.logp(pm.Gamma.dist(given.nu_shape, given.nu_rate), pt.exp(log_nu))
+    pm.Potential("nu_prior", nu_prior + log_nu - pt.log1p(bend**2) / 2)
+    nu = pt.switch(given.fixed_nu > 0, given.fixed_nu, pt.exp(log_nu))
+
+    log_sigma = given.log_width + rise - pt.log1p(1 / nu)
     sigma = pt.exp(log_sigma)
-    pm.Potential("sigma_prior", pm.logp(pm.HalfCauchy.dist(sigma_scale), sigma) + log_sigma)
-    return sigma, nu, precision_ratio
+    pm.Potential("sigma_prior", pm.logp(pm.HalfCauchy.dist(given.sigma_scale), sigma) + log_sigma)
+    return sigma, nu, 1 / (given.error_share + (1 - given.error_share) * pt.exp(2 * rise))
 
 
-def _observe(coefficients: Tensor, sigma: Tensor, nu: Tensor) -> None:
+def _observe(coefficients: Sequence[Tensor], sigma: Tensor, nu: Tensor) -> None:
     """The Student-t likelihood, with its normalising constant taken once and not once a star."""
-    y, terms = _data("y", None), _data("terms", None, None)
-    # A dot product would call BLAS through Python.
-    residuals = y - (coefficients[: terms.shape[0], None] * terms).sum(axis=0)
-    counts = _data("counts", None)
-    tails = (counts * pt.log1p(residuals**2 / (nu * sigma**2))).sum()
-    constant = _log_gamma_ratio(nu / 2) - pt.log(np.pi * nu * sigma**2) / 2
-    pm.Potential("observed", _data("count") * constant - (nu + 1) / 2 * tails)
-
-
-def _observe_nodes(coefficients: Tensor, sigma: Tensor, nu: Tensor) -> None:
-    """`Nodes.log_density`, summed. `terms` leaves out the coefficients that are not in use."""
-    terms, offset = _data("terms", None, None, None, None), _data("offset", None, None, None)
-    weight, label_variance = _data("weight", None, None), _data("label_variance", None)
-    values = offset + (coefficients[: terms.shape[0], None, None, None] * terms).sum(axis=0)
-    added = (values[1:] ** 2).sum(axis=0) + label_variance
-    variance = sigma**2 + added * (nu / (nu + 1)) ** 2
-    tails = -(nu + 1) / 2 * pt.log1p(values[0] ** 2 / (nu * variance))
-    highest = disconnected_grad(tails.max(axis=0))
-    summed = (weight / pt.sqrt(variance) * pt.exp(tails - highest)).sum(axis=0)
-    constant = _log_gamma_ratio(nu / 2) - pt.log(np.pi * nu) / 2
-    counts = _data("counts", None)
-    pm.Potential(
-        "observed", _data("count") * constant + (counts * (pt.log(summed) + highest)).sum()
-    )
+    axes = {"terms": 4, "offset": 3, "log_weight": 2, "label_variance": 1, "counts": 1}
+    stars = [_data(name, *[None] * count) for name, count in axes.items()]
+    point = pt.stack([*coefficients, nu * sigma**2, nu * (nu / (nu + 1)) ** 2, nu])
+    constant = _log_gamma_ratio(nu / 2) - math.log(math.pi) / 2
+    pm.Potential("observed", LogLikelihood()(point, *stars)[0] + _data("count") * constant)  # type: ignore[index]
 
 
 def _log_gamma_ratio(x: Tensor) -> Tensor:
@@ -97,20 +78,25 @@ def _log_gamma_ratio(x: Tensor) -> Tensor:
     return series - pt.log(math.prod(1 + 0.5 / (x + step) for step in range(4)))
 
 
-def polynomial(size: int, errors: bool) -> pm.Model:
+def polynomial(size: int) -> pm.Model:
     """Any of the polynomial forms; those with fewer than `size` terms get zeros for the rest.
 
     `u` is the coefficients, scaled by their prior and rotated to the axes of the likelihood,
     so a unit normal on `u` is exactly the prior on the coefficients of raw EWs.
     """
     with pm.Model(check_bounds=False) as model:
-        z = pm.Flat("z", shape=size + 2)
-        sigma, nu, precision_ratio = _noise((z[size], z[size + 1]), errors)
-        variance = 1 / (1 + precision_ratio * _data("curvature", size))
-        u = variance * precision_ratio * _data("score", size) + pt.sqrt(variance) * z[:size]
-        pm.Potential("prior", (pm.logp(pm.Normal.dist(0, 1), u) + pt.log(variance) / 2).sum())
-        (_observe_nodes if errors else _observe)(u, sigma, nu)
-        pm.Deterministic("parameters", pt.concatenate([u, pt.stack([sigma, nu])]))
+        *z, z_width, z_nu = pm.Flat("z", shape=size + 2)
+        sigma, nu, precision_ratio = _noise(z_width, z_nu)
+        expected = list(_data("curvature_and_score", 2 * size))
+        variances = [1 / (1 + precision_ratio * curvature) for curvature in expected[:size]]
+        u = [
+            variance * precision_ratio * score + pt.sqrt(variance) * unit
+            for variance, score, unit in zip(variances, expected[size:], z, strict=True)
+        ]
+        pm.Potential("prior", sum(_normal(x, 0, 1) for x in u))
+        pm.Potential("jacobian", sum(map(pt.log, variances)) / 2)
+        _observe(u, sigma, nu)
+        pm.Deterministic("parameters", pt.stack([*u, sigma, nu]))
     return model
 
 
@@ -125,7 +111,7 @@ def _normal_pair(
     return first, second, -pt.log(p11 * rest) / 2
 
 
-def by_metallicity(groups: int, errors: bool) -> pm.Model:
+def by_metallicity(groups: int) -> pm.Model:
     """(m0 + dm[g]) + (a + da[g]) x, with half-Cauchy scales tau_m and tau_a on dm and da.
 
     Given the scales, the rest is nearly normal, so it is drawn from that normal. This is centred
@@ -133,15 +119,12 @@ def by_metallicity(groups: int, errors: bool) -> pm.Model:
     """
     with pm.Model(check_bounds=False) as model:
         z = pm.Flat("z", shape=2 * groups + 6)
-        sigma, nu, precision_ratio = _noise((z[0], z[1]), errors)
-        m0_mean, a_mean, m0_sd, a_sd, scale = _numbers(
-            "intercept_mean", "slope_mean", "intercept_sd", "slope_sd", "group_scale"
-        )
+        sigma, nu, precision_ratio = _noise(z[0], z[1])
+        m0_mean, a_mean, m0_sd, a_sd, scale = _data("priors", len(GroupPriors._fields))
         tau_m, tau_a = scale * pt.exp(z[2]), scale * pt.exp(z[3])
         # Each group's likelihood: a 2 x 2 curvature in (intercept, slope), and its score at zero.
-        h11, h12, h22, g1, g2 = (
-            precision_ratio * _data(name, groups) for name in ("h11", "h12", "h22", "g1", "g2")
-        )
+        expected = _data("curvature_and_score", 5, groups)
+        h11, h12, h22, g1, g2 = (precision_ratio * expected[row] for row in range(5))
         tm, ta = tau_m**-2, tau_a**-2
         p11, p22 = h11 + tm, h22 + ta
         det = p11 * p22 - h12 * h12
@@ -170,8 +153,7 @@ def by_metallicity(groups: int, errors: bool) -> pm.Model:
             + (pm.logp(pm.Normal.dist(0, tau_m), dm) + pm.logp(pm.Normal.dist(0, tau_a), da)).sum(),
         )
         pm.Potential("jacobian", jacobian + jacobians.sum() + z[2] + z[3])
-        observe = _observe_nodes if errors else _observe
-        observe(pt.concatenate([m0 + dm, a + da]), sigma, nu)
+        _observe([*(m0 + dm), *(a + da)], sigma, nu)
         shared = pt.stack([m0, a, tau_m, tau_a, sigma, nu])
         pm.Deterministic("parameters", pt.concatenate([dm, da, shared]))
     return model
