@@ -124,8 +124,7 @@ def test_a_worker_yields_to_pages_and_has_the_thread_that_stops_batches_forking(
 
 
 @pytest.mark.parametrize("groups", [False, True])
-@pytest.mark.parametrize("errors", [False, True])
-def test_a_worker_practises_on_the_model_that_was_just_compiled(monkeypatch, groups, errors):
+def test_a_worker_practises_on_the_model_that_was_just_compiled(monkeypatch, groups):
     """With any other it would compile, and keep a user's fit waiting."""
 
     def asked_for(*key):
@@ -135,7 +134,7 @@ def test_a_worker_practises_on_the_model_that_was_just_compiled(monkeypatch, gro
     keys = []
     for step in (warming._compile, warming._practise):
         with pytest.raises(LookupError) as raised:
-            step(groups, errors, lambda _: None)
+            step(groups, lambda _: None)
         keys.append(raised.value.args)
     assert keys[0] == keys[1]
 

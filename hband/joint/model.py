@@ -43,7 +43,7 @@ class LogLikelihood(Op):
         for output, value in zip(outputs, values, strict=True):
             output[0] = value
 
-    def L_op(self, inputs: Any, outputs: Any, slopes: Any) -> list[Tensor]:
+    def pullback(self, inputs: Any, outputs: Any, slopes: Any) -> list[Tensor]:
         return [slopes[0] * gradient for gradient in outputs[1:]]
 
 

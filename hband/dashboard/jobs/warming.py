@@ -2,6 +2,7 @@
 
 import os
 import threading
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
@@ -17,41 +18,35 @@ from hband.relations.settings import relation_problem
 
 _PAUSE_SECONDS = 1.5  # for the browser, which may share these cores, to draw the first page
 _LOWEST_PRIORITY = 19
-_EW_ERROR = 0.4  # Å: enough to call for the model with errors
+_EW_ERROR = 0.4  # Å: enough for a fit to allow for, as it then does all that any fit does
 
 
-def _compile(groups: bool, errors: bool, progress: Progress) -> None:
+def _compile(groups: bool, progress: Progress) -> None:
     from hband.relations import sample
 
-    (sample.groups_model if groups else sample.polynomial_model)(errors)
+    sample.groups_model() if groups else sample.polynomial_model()
 
 
-def _practise(groups: bool, errors: bool, progress: Progress) -> None:
+def _practise(groups: bool, progress: Progress) -> None:
     """A short fit, which loads the model and all that a real one will import."""
     relation = paper.by_metallicity("CO162") if groups else paper.single_line("teff", "CO162")
-    relation = replace(relation, exact_ews=not errors, sampler=Sampler(tune=50, draws=50))
+    relation = replace(relation, exact_ews=False, sampler=Sampler(tune=50, draws=50))
     stars = samples.sample_catalog().assign(CO162_err=_EW_ERROR)
     _ = solve(relation_problem(stars, relation)).scores
 
 
-def _prepare(lane: Lane, models: list[tuple[bool, bool]]) -> None:
+def _prepare(lane: Lane, groups: bool) -> None:
     """The compiler is a process apart: no fit queues behind it, and its memory is given back."""
-    compiler = Worker(_LOWEST_PRIORITY)
-    try:
-        for groups, errors in models:
-            compiler.run(partial(_compile, groups, errors), silent)
-            lane.when_idle(partial(_practise, groups, errors))
-    finally:
-        compiler.close()
+    with closing(Worker(_LOWEST_PRIORITY)) as compiler:
+        compiler.run(partial(_compile, groups), silent)
+    lane.when_idle(partial(_practise, groups))
 
 
 def start(lane: Lane) -> None:
-    """Two models at a time, the polynomials first. Errors take longer, so each queue has one."""
+    """Both models at once."""
     if not os.access(cache_folder(), os.W_OK):
         return  # a compiler could not hand its work on
-    for errors in (False, True):
-        timer = threading.Timer(
-            _PAUSE_SECONDS, _prepare, (lane, [(False, errors), (True, not errors)])
-        )
+    for groups in (False, True):
+        timer = threading.Timer(_PAUSE_SECONDS, _prepare, (lane, groups))
         timer.daemon = True
         timer.start()

@@ -123,8 +123,8 @@ class LogLikelihood(Op):
 
     __props__ = ()
 
-    def make_node(self, point: Any, *data: Any) -> Apply:
-        return Apply(self, [point, *data], [pt.dscalar(), point.type()])
+    def make_node(self, *inputs: Any) -> Apply:
+        return Apply(self, inputs, [pt.dscalar(), inputs[0].type()])
 
     def perform(self, node: Apply, inputs: Any, outputs: Any) -> None:
         outputs[0][0], outputs[1][0] = with_gradient(*inputs)
