@@ -7,16 +7,25 @@ Values = float | np.ndarray
 
 
 def log_kernel(
-    distance: np.ndarray, log_det: Values, nu: Values, dimensions: Values = 1
+    distance: np.ndarray,
+    log_det: Values,
+    nu: Values,
+    dimensions: Values = 1,
+    out: np.ndarray | None = None,
 ) -> np.ndarray:
-    """`log_density` up to a term that depends only on `nu` and `dimensions`."""
+    """`log_density` without `log_constant`."""
     # In place: fresh memory for each step costs more than the logarithm.
-    kernel = np.asarray(nu + distance)
+    kernel = np.asarray(np.add(nu, distance, out=out))
     np.log(kernel, out=kernel)
     kernel *= nu + dimensions
     kernel += log_det
     kernel *= -0.5
     return kernel
+
+
+def log_constant(nu: Values, dimensions: Values = 1) -> np.ndarray:
+    ratio = gammaln((nu + dimensions) / 2) - gammaln(nu / 2)
+    return np.asarray(ratio + (nu / 2 * np.log(nu) - dimensions / 2 * np.log(np.pi)))
 
 
 def log_density(
@@ -27,8 +36,6 @@ def log_density(
     In one dimension these are (residual / sigma)**2 and 2 ln sigma. The result is shaped as
     `distance` is.
     """
-    constant = gammaln((nu + dimensions) / 2) - gammaln(nu / 2)
-    constant += nu / 2 * np.log(nu) - dimensions / 2 * np.log(np.pi)
     density = log_kernel(distance, log_det, nu, dimensions)
-    density += constant
+    density += log_constant(nu, dimensions)
     return density

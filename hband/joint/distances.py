@@ -75,7 +75,7 @@ class Distances:
         precision = np.add(
             self._scales[..., None].astype(kind), own[:, :, None], out=form[:-1, :-1]
         )
-        log_det = invert(precision)
+        log_det = _invert(precision)
         away = np.subtract(features.T[:, None], self._origins[..., None], dtype=kind, order="C")
         form[:-1, -1] = np.einsum("ij...,j...->i...", precision, away)
         form[-1, -1] = np.einsum("i...,i...->...", form[:-1, -1], away)
@@ -84,12 +84,18 @@ class Distances:
         distance = np.empty((stars, self._places.size), np.float32)
         for level, (span, theirs) in enumerate(zip(self._spans, self._terms, strict=True)):
             np.matmul(terms[level : level + 2].reshape(-1, stars).T, theirs, out=distance[:, span])
-        return distance.take(self._places, 1, mode="clip"), log_det.T.astype(
-            "f4"
-        ) @ self._from_levels
+        at_points = log_det.T.astype("f4") @ self._from_levels
+        return distance.take(self._places, 1, mode="clip"), at_points
 
 
-def invert(matrices: np.ndarray) -> np.ndarray:
+def inverted(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Inverses and log determinants of positive definite matrices shaped (..., size, size)."""
+    inverse = np.moveaxis(matrices, (-2, -1), (0, 1)).copy()
+    log_det = _invert(inverse)
+    return np.moveaxis(inverse, (0, 1), (-2, -1)).copy(), log_det
+
+
+def _invert(matrices: np.ndarray) -> np.ndarray:
     """Invert positive definite matrices, (size, size, ...), in place; their log determinants.
 
     By Cholesky factors, a row at a time for all matrices at once. LAPACK takes them one by one,

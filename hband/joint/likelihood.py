@@ -10,7 +10,7 @@ import numpy as np
 from hband.inference.student import log_density
 from hband.joint import priors
 from hband.joint.calibrators import Calibrators
-from hband.joint.distances import invert
+from hband.joint.distances import inverted
 from hband.joint.population import UNMEASURED, alike_in_gaps, with_gaps
 
 
@@ -73,10 +73,7 @@ class Likelihood:
             )
             moved, residual = slopes[rows][..., used], residuals[np.ix_(rows, used)]
             scatter = np.tensordot(mix, scatters[pairs], 1)
-            scale = scatter + (own + moved.mT @ moved)
-            inverse = np.moveaxis(scale, (2, 3), (0, 1)).copy()
-            log_det = invert(inverse)
-            inverse = np.moveaxis(inverse, (0, 1), (2, 3)).copy()
+            inverse, log_det = inverted(scatter + (own + moved.mT @ moved))
             solved = (inverse @ residual[..., None])[..., 0]
             distance = (solved * residual).sum(axis=-1)
             log_det -= np.log(UNMEASURED) * (used.size - count)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hband.inference.student import log_density
+from hband.inference.student import log_constant, log_kernel
 from hband.joint.distances import Distances
 
 UNMEASURED = 1e6  # a variance that removes a feature from the likelihood
@@ -54,8 +54,22 @@ class Population:
         count = np.isfinite(features).sum(axis=1, keepdims=True).astype(np.float32)
         observed, own = np.nan_to_num(features), with_gaps(features, covariance)
         result = np.empty((len(features), *self.prior.shape), np.float32)
+        nu = float(self.nu[0])
         for kind, distances in enumerate(self._distances):
-            distance, log_det = distances.of(observed, own)
-            log_det -= float(np.log(UNMEASURED)) * (features.shape[1] - count)
-            result[:, kind] = log_density(distance, log_det, float(self.nu[0]), count)
+            log_kernel(*distances.of(observed, own), nu, count, out=result[:, kind])
+        gaps = np.log(UNMEASURED) / 2 * (features.shape[1] - count)
+        result += (log_constant(nu, count) + gaps).astype(np.float32)[:, None]
         return result
+
+    @cached_property
+    def _summed(self) -> np.ndarray:
+        """(classes * points, ...): the means, then the share of each floor and of each growth."""
+        classes, points = self.prior.shape
+        own = np.repeat(np.eye(classes), points, axis=0)
+        strength = np.tile(self.strength, classes)[:, None]
+        return np.hstack([np.vstack(list(self.means)), own, own * strength], dtype=np.float32)
+
+    def averaged(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each star's mean features and scale matrix, under weights (stars, classes, points)."""
+        sums, size = weights.reshape(len(weights), -1) @ self._summed, self.means.shape[-1]
+        return sums[:, :size], np.tensordot(sums[:, size:], np.vstack([self.floor, self.growth]), 1)

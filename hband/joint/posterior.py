@@ -10,6 +10,7 @@ from hband.inference.posterior import HDI_PROBABILITY, near_ties
 from hband.joint import priors
 from hband.joint.axis import Axis
 from hband.joint.calibration import Calibration
+from hband.joint.distances import inverted
 from hband.joint.population import Population, with_gaps
 from hband.joint.regression import Regression
 
@@ -61,14 +62,19 @@ class Marginal:
     def sd(self) -> np.ndarray:
         return np.sqrt((self.density * (self.values - self.mean[:, None]) ** 2).sum(axis=1))
 
-    def quantiles(self, shares: np.ndarray) -> np.ndarray:
-        """(stars, shares)."""
+    @cached_property
+    def _cumulative(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rows = 2 * np.arange(len(self.density))[:, None]
         # With each star's number added, all cumulative sums join into one rising curve.
         rising = np.hstack([rows, self.density.cumsum(axis=1, dtype=float) + rows]).ravel()
         half = (self.values[:, 1:2] - self.values[:, :1]) / 2
         edges = np.hstack([self.values[:, :1] - half, self.values + half])
-        return np.asarray(np.interp(rows + shares, rising, edges.ravel()))
+        return rows, rising, edges.ravel()
+
+    def quantiles(self, shares: np.ndarray) -> np.ndarray:
+        """(stars, shares)."""
+        rows, rising, edges = self._cumulative
+        return np.asarray(np.interp(rows + shares, rising, edges))
 
     def hdi(self, probability: float = HDI_PROBABILITY) -> np.ndarray:
         """(2, stars): the shortest interval that holds the mean. ArviZ's would need draws.
@@ -216,28 +222,25 @@ class Posteriors:
         return np.asarray(np.clip(covariance / self.marginals[0].sd / self.marginals[1].sd, -1, 1))
 
     @cached_property
+    def _averaged(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.calibration.giants.averaged(self.weights)
+
+    @property
     def expected(self) -> np.ndarray:
         """(stars, features): the posterior mean of the features of such a giant."""
-        means = self.calibration.giants.means
-        return np.asarray(
-            self.weights.reshape(len(self.weights), -1) @ means.reshape(-1, means.shape[-1])
-        )
+        return self._averaged[0]
 
-    @cached_property
+    @property
     def scatter(self) -> np.ndarray:
         """(stars, features, features): the scale matrix of such giants about `expected`."""
-        giants = self.calibration.giants
-        ramp = np.column_stack([np.ones_like(giants.strength), giants.strength]).astype(np.float32)
-        matrices = np.stack([giants.floor, giants.growth], axis=1)
-        sums = self.weights.reshape(-1, len(ramp)) @ ramp
-        return np.tensordot(sums.reshape(len(self.weights), -1, 2), matrices, 2)
+        return self._averaged[1]
 
     @cached_property
     def precision(self) -> np.ndarray:
         """(stars, features, features): of the observed features about `expected`."""
         rows = self.observed.first_row
         own = with_gaps(self.observed.features[rows], self.observed.covariance[rows])
-        return np.linalg.inv(self.scatter + own)
+        return inverted(np.add(self.scatter, own, dtype=own.dtype))[0]
 
     @property
     def residuals(self) -> np.ndarray:
