@@ -3,6 +3,7 @@
 import random
 import shlex
 import statistics
+import sys
 import time
 import zipfile
 from pathlib import Path
@@ -44,7 +45,7 @@ def _look_up(pupil: Any, spectra: list[Path], archive: Path) -> None:
     pupil.upload("Spectra, or", archive).sees(f"{len(spectra)} stars")
 
 
-def twenty_sessions(folder: Path, count: int = 20, rounds: int = 8) -> pd.DataFrame:
+def twenty_sessions(folder: Path, count: int = 20, rounds: int = 12) -> pd.DataFrame:
     """The first pupil is timed. Any error shown, or a fit of another's stars, ends the run."""
     rows, chance = [], random.Random(0)
     spectra = [path for paths in data.spectra().values() for path in paths]
@@ -53,9 +54,10 @@ def twenty_sessions(folder: Path, count: int = 20, rounds: int = 8) -> pd.DataFr
         timed, *others = pupils = [Visitor(x, url, height=600).open("catalog") for x in browsers]
         for turn in range(rounds):
             # Each pupil's catalog has its own number of stars, by which its fits are known.
-            sizes = {pupil: 200 + count * turn + i for i, pupil in enumerate(pupils)}
+            # They alternate, so that any lasting rise in memory is not the catalogs' own.
+            sizes = {pupil: 200 + count * (turn % 2) + i for i, pupil in enumerate(pupils)}
             for pupil, size in sizes.items():
-                stars = data.catalog(size, size, complete=True)
+                stars = data.catalog(size, 1000 * turn + size, complete=True)
                 kept = stars.filter(regex=f"^(star|cluster|teff|feh|logg|{'|'.join(_LINES)})")
                 path = data.saved(kept, folder / f"{size}.csv")
                 pupil.go("Catalog").upload("Your own catalog", path).sees(f"{size} rows")
@@ -75,5 +77,6 @@ def twenty_sessions(folder: Path, count: int = 20, rounds: int = 8) -> pd.DataFr
                 _look_up(pupil, chance.sample(spectra, _SPECTRA), folder / f"spectra-{size}.zip")
                 peak = max(peak, memory(process.pid))
             rows.append((str(turn + 1), busy, round(queued, 1), round(typed, 2), round(peak)))
+            print(*rows[-1], file=sys.stderr)  # a round takes minutes
     titles = ["Round", "Others still fitting", "One fit (s)", "Typed look-up (s)", "Memory (MB)"]
     return pd.DataFrame(rows, columns=titles)

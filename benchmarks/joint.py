@@ -1,6 +1,7 @@
 """The joint calibration and its look-ups, against peers."""
 
 import os
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -11,13 +12,15 @@ from benchmarks.work import HBAND, rate, run
 from hband.bands import BANDS
 
 Row = tuple[str, str, float, float]
+_MANY_FILES = 2000
 
 
 def against_peers(peer_python: str, folder: Path) -> pd.DataFrame:
     """Without HBAND_SPECTRA the Cannon has nothing to train on, and its rows are left out."""
     rows = [_many_stars(peer_python, folder)]
     if spectra := os.environ.get("HBAND_SPECTRA"):
-        rows += [row for x in ("IRTF", "APOGEE") for row in _spectra(peer_python, x, Path(spectra))]
+        for library in ("IRTF", "APOGEE"):
+            rows += _spectra(peer_python, library, Path(spectra), folder)
     rows.append(_new_process(folder))
     return pd.DataFrame(
         [(work, unit, f"{x:,.4g}", f"{y:,.4g}", f"{x / y:.3g}x") for work, unit, x, y in rows],
@@ -34,17 +37,21 @@ def _many_stars(peer_python: str, folder: Path) -> Row:
     return "10,000 joint look-ups, against Bambi's predict", "stars/s", ours, float(theirs)
 
 
-def _spectra(peer_python: str, library: str, folder: Path) -> list[Row]:
-    """Twenty giants from across the library: a call for each, and one call for all."""
+def _spectra(peer_python: str, library: str, folder: Path, scratch: Path) -> list[Row]:
+    """Twenty giants from across the library: a call for each, one for all, and one for many."""
     stars = pd.read_csv(folder / f"{library.lower()}_labels.csv")
     names = (stars[stars["calibrator"]] if "calibrator" in stars else stars)["file"]
     files = [folder / library.lower() / name for name in names.sample(20, random_state=0)]
     theirs = run(peer_python, Path(__file__).with_name("cannon.py"), library, *files).split()[0]
     each = rate(lambda: len([hband.posterior(file) for file in files]), 3)
     together = rate(lambda: len(hband.estimate(files)), 3)
+    night = data.linked(files, _MANY_FILES, scratch / library)
+    start = time.perf_counter()
+    many = len(hband.estimate(night)) / (time.perf_counter() - start)
     return [
         (f"{library} file to posterior, against a Cannon", "spectra/s", each, float(theirs)),
         ("The same, twenty files in one call", "spectra/s", together, float(theirs)),
+        (f"The same, {_MANY_FILES:,} files, on all cores", "spectra/s", many, float(theirs)),
     ]
 
 

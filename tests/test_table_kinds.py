@@ -9,12 +9,13 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from astropy.io import fits
 from astropy.table import Table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hband
-from hband.catalog.read import read_file
+from hband.catalog.read import holds_ews, read_file
 from hband.errors import Question, reading
 from hband.io.files import File
 from hband.io.tables.write import table_bytes
@@ -289,3 +290,15 @@ def test_our_parsers_fail_only_with_our_own_messages(header, body):
         read(header + body)
     except hband.HbandError as error:
         assert error.__cause__ is None
+
+
+@pytest.mark.parametrize(
+    ("column", "remark", "expected"),
+    [("CO162", "", True), ("EW_Fe166", "", True), ("flux", "TTYPE1  = 'CO162'", False)],
+)
+def test_a_fits_file_is_a_catalog_by_its_columns_in_any_extension(column, remark, expected):
+    primary, out = fits.PrimaryHDU(np.ones(9)), io.BytesIO()
+    primary.header.add_history(remark)
+    tables = [fits.table_to_hdu(Table({name: [1.0]})) for name in ("exposure", column)]
+    fits.HDUList([primary, *tables]).writeto(out)
+    assert holds_ews(as_file(out.getvalue()), {}, ()) is expected

@@ -74,14 +74,20 @@ class Basis:
         return cls(vectors32, own.mean(axis=0), covariance, np.array(templates))
 
     @cached_property
+    def precision(self) -> np.ndarray:
+        return np.linalg.inv(self.covariance)
+
+    @cached_property
     def _cosines(self) -> np.ndarray:
-        return np.asarray(fft.dct(self.vectors.T.astype(float)))
+        return np.asarray(fft.dct(self.blurred(0)))
 
     def blurred(self, variance: float) -> np.ndarray:
         """(features, GRID), after a Gaussian of this variance in (km/s)**2; below 0 it sharpens."""
+        if not variance:
+            return np.array(self.vectors.T, float, order="C")
         frequency = np.pi * np.arange(GRID.size) / (GRID.size * STEP)
         gain = np.exp(np.minimum(-0.5 * variance * frequency**2, np.log(_SHARPEST)))
-        return np.asarray(fft.idct(self._cosines * gain))
+        return np.asarray(fft.idct(self._cosines * gain, overwrite_x=True))
 
     @cached_property
     def template_lines(self) -> np.ndarray:

@@ -32,11 +32,14 @@ _BIN = 5.0  # angstrom; narrower pixels are averaged
 _MODEL_ERROR, _MODEL_ERROR_GROWTH = 0.002, 0.15
 _SHOWN = 3.0  # sd, beyond which the data show a fault
 _OUTLIER = 3.5  # sd
+_CHI_SQUARE_MEDIAN = 0.455  # with one degree of freedom
 _LAGS = np.arange(-35, 36)  # steps of GRID
 _VELOCITY_SCALE = 150.0  # km/s, of a Student-t prior with 3 degrees of freedom
 _STATED_VELOCITY_ERROR, _STATED_VELOCITY_WRONG = 15.0, 0.01
 _VELOCITIES = 7  # that are summed over, if it is not known to within a step of GRID
 _ROUNDS = 4
+# The variances that are tried for the sky lines' own scatter, at the brightest's peak.
+_OH_VARIANCES = np.append(0, np.geomspace(0.01, 1, 14) ** 2)[:, None]
 _WIDEST = 300  # a fault's prior, over its usual one
 # The prior sd of each fault while the data do not show it.
 _USUAL = {
@@ -203,7 +206,7 @@ class PixelFit:
         self.wavelength, rest = wavelength[inside], rest[inside]
         self.depth, continuum = relative_depth(rest, flux[inside])
         self.noise = variance[inside] / continuum**2
-        strength = max(np.median(self.depth**2) / 0.455 - np.median(self.noise), 0)
+        strength = max(np.median(self.depth**2) / _CHI_SQUARE_MEDIAN - np.median(self.noise), 0)
         model_error = _MODEL_ERROR**2 + _MODEL_ERROR_GROWTH**2 * strength
         self.stated_variance = self.noise + model_error * 6.7 / width[inside]
         self.variance = self.stated_variance
@@ -218,7 +221,7 @@ class PixelFit:
             [np.interp(self.wavelength, sky.templates().wavelength, x) for x in patterns]
         ).T
         self.basis, self.size, self.power = basis, basis.mean.size, power
-        self.star_precision = np.linalg.inv(basis.covariance)
+        self.dark = self.sky[:, -1] ** 2 <= np.quantile(self.sky[:, -1] ** 2, 0.6)  # of OH lines
         self.usual = np.array(list(_USUAL.values()))
         self.prior_variance = (4 * self.usual) ** 2
         # Velocity, stretch and blur: as first assumed, and as the model now has them.
@@ -251,7 +254,7 @@ class PixelFit:
         """The normal equations, with this share of the giants' broad prior on the features."""
         weighted = design.T / self.variance
         normal, right = weighted @ design, weighted @ self.depth
-        precision = star_weight * self.star_precision
+        precision = star_weight * self.basis.precision
         normal[: self.size, : self.size] += precision
         right[: self.size] += precision @ self.basis.mean
         rest = np.arange(self.size, len(normal))
@@ -298,19 +301,13 @@ class PixelFit:
     def _renew_noise(self) -> None:
         """The stated noise, plus any white excess, the sky lines' own scatter, and outliers."""
         squares, oh = self.residual**2 / np.maximum(1 - self.leverage, 0.05), self.sky[:, -1] ** 2
-        dark = oh <= np.quantile(oh, 0.6)
-        ratio = (
-            np.median(squares[dark] / self.stated_variance[dark]) / 0.455
-        )  # a chi-square's median
-        self.excess = max(ratio - 1.3, 0) * float(np.median(self.stated_variance))
-        white = self.stated_variance + self.excess
-        levels = np.append(0, np.geomspace(0.01, 1, 14) ** 2)[:, None]
-        trials = white + levels * oh
+        ratio = np.median((squares / self.stated_variance)[self.dark]) / _CHI_SQUARE_MEDIAN
+        self.excess = (ratio - 1.3) * np.median(self.stated_variance) if ratio > 1.3 else 0.0
+        trials = self.stated_variance + self.excess + _OH_VARIANCES * oh
         # Student-t, so that a cosmic ray does not pass for sky.
-        cost = (np.log(trials) + 9 * np.log1p(squares / trials / 8)).sum(axis=1) + 6 * (
-            levels[:, 0] > 0
-        )
-        self.oh_variance = float(levels[cost.argmin(), 0])
+        cost = (np.log(trials) + 9 * np.log1p(squares / trials / 8)).sum(axis=1)
+        cost[1:] += 6
+        self.oh_variance = float(_OH_VARIANCES[cost.argmin(), 0])
         ordinary = trials[cost.argmin()]
         self.rejected = squares > _OUTLIER**2 * ordinary
         self.variance = np.where(self.rejected, 4 * squares, ordinary)

@@ -1,6 +1,7 @@
 """Any table file, told by its content and not by its name, as a RawTable."""
 
 import codecs
+import re
 from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -18,6 +19,8 @@ from hband.io.tables.text import read_text
 from hband.wording import counted
 
 FITS_START = b"SIMPLE  ="
+_FITS_CARD = 80  # bytes
+_FITS_COLUMN = re.compile(rb"TTYPE\d+ *= *'([ -&(-~]*)'")
 _ZIP_START, _PARQUET_START = b"PK\x03\x04", b"PAR1"
 # In order of preference: short UTF-8 can look more like Windows-1252 than itself.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
@@ -66,15 +69,9 @@ def has_wanted_column(file: File, wanted: Wanted) -> bool:
     data = file.content()
     start = data[: len(FITS_START)]
     if start.startswith(FITS_START):
-        from astropy.io import fits
-
-        if data.find(b"TTYPE") < 0:  # an image: parsing its headers would take far longer
-            return False
-        with reading(file.name, "FITS"), quietly():
-            headers = [hdu.header for hdu in fits.open(as_stream(data[:]))]
-            return any(
-                wanted(str(name)) for header in headers for name in header["TTYPE*"].values()
-            )
+        # Parsing every header would take longer than reading a spectrum does.
+        cards = (x for x in _FITS_COLUMN.finditer(data) if not x.start() % _FITS_CARD)
+        return any(wanted(card[1].decode().rstrip()) for card in cards)
     if start.startswith((_PARQUET_START, _ZIP_START)):
         return True
     if len(data) > _PEEK_BYTES and b"<VOTABLE" not in data[:_PEEK_BYTES]:
