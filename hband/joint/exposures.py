@@ -118,8 +118,8 @@ def _share_faults(fits: Sequence[PixelFit]) -> None:
         for fit in fits:
             fit.adopt(star, amounts[1:3])
         products = np.sum([_products(fit) for fit in fits], axis=0)
-        normal = products[:-1, :-1] + linalg.block_diag(first.star_precision, np.diag(1 / prior))
-        right = products[:-1, -1] + np.append(first.star_precision @ first.basis.mean, 0 * prior)
+        normal = products[:-1, :-1] + linalg.block_diag(first.basis.precision, np.diag(1 / prior))
+        right = products[:-1, -1] + np.append(first.basis.precision @ first.basis.mean, 0 * prior)
         covariance = np.linalg.inv(normal)
         star, amounts = np.split(covariance @ right, [size])
         variance = covariance.diagonal()[size:]
