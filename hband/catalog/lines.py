@@ -11,8 +11,7 @@ def recipes_in(catalog: pd.DataFrame) -> dict[str, Recipe]:
     """Each recipe that rows of the catalog declare, by its text."""
     if "ew_recipe" not in getattr(catalog, "columns", ()):
         return {}
-    texts = catalog["ew_recipe"].unique()
-    return {text: Recipe.parse(text) for text in texts if pd.notna(text) and text}
+    return {text: Recipe.parse(text) for text in catalog["ew_recipe"].dropna().unique() if text}
 
 
 def lines_defined(frame: pd.DataFrame) -> list[str]:

@@ -82,7 +82,8 @@ def results_table[F: Fitted[Any]](
                 progress(done / len(table))
         finally:
             pool.shutdown(cancel_futures=True)
-    return described(_assemble(table, whole, flags, notes), "estimate", fit)
+    own = table.drop(columns=[SPECTRUM, EXPOSURE], errors="ignore")
+    return described(_assemble(own, whole, flags, notes), "estimate", fit)
 
 
 def joined(remarks: Remarks, count: int) -> np.ndarray:
@@ -105,21 +106,20 @@ def _assemble(
         for row in np.flatnonzero((earlier != "") & (whole.method != "spectrum")):
             flags[row] = f"{earlier[row]}; {flags[row]}".strip("; ")
     texts = {"flags": flags, "notes": notes, "method": whole.method}
-    columns = whole.values | {"star": table["star"].array}
-    columns |= {name: paged_column(pd.Series(x, dtype="str")).array for name, x in texts.items()}
-    order = ["star", *RESULTS, "flags", "notes", *FURTHER, "method"]
+    columns = whole.values | {
+        name: paged_column(pd.Series(text, dtype="str")).array for name, text in texts.items()
+    }
+    order = [*RESULTS, "flags", "notes", *FURTHER, "method"]
     result = pd.DataFrame({name: columns[name] for name in order}, table.index, copy=False)
-    own = [name for name in table.columns.tolist() if name not in ("star", SPECTRUM, EXPOSURE)]
+    result.insert(0, "star", table["star"])
     renames = {}
-    for name in (name for name in own if name in order):
+    for name in table.columns.intersection(result.columns):
         renames[name] = f"{name}_input"
         while renames[name] in table:
             renames[name] += "_input"
     # The input's errors go with its values, or they would pass for the errors of the results.
     renames |= {f"{x}_err": f"{renames[x]}_err" for x in UNSTATED_ERROR if x in renames}
-    result = pd.concat(
-        [result, table[own].set_axis([renames.get(x, x) for x in own], axis=1)], axis=1
-    )
+    result = pd.concat([result, table.drop(columns="star").rename(columns=renames)], axis=1)
     units = {renames.get(name, name): unit for name, unit in table.attrs.get("units", {}).items()}
     result.attrs = {**table.attrs, "units": units}
     return result

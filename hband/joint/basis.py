@@ -79,12 +79,10 @@ class Basis:
 
     @cached_property
     def _cosines(self) -> np.ndarray:
-        return np.asarray(fft.dct(self.blurred(0)))
+        return np.asarray(fft.dct(self.vectors.T.astype(float)))
 
     def blurred(self, variance: float) -> np.ndarray:
         """(features, GRID), after a Gaussian of this variance in (km/s)**2; below 0 it sharpens."""
-        if not variance:
-            return np.array(self.vectors.T, float, order="C")
         frequency = np.pi * np.arange(GRID.size) / (GRID.size * STEP)
         gain = np.exp(np.minimum(-0.5 * variance * frequency**2, np.log(_SHARPEST)))
         return np.asarray(fft.idct(self._cosines * gain, overwrite_x=True))

@@ -302,7 +302,7 @@ class PixelFit:
         """The stated noise, plus any white excess, the sky lines' own scatter, and outliers."""
         squares, oh = self.residual**2 / np.maximum(1 - self.leverage, 0.05), self.sky[:, -1] ** 2
         ratio = np.median((squares / self.stated_variance)[self.dark]) / _CHI_SQUARE_MEDIAN
-        self.excess = (ratio - 1.3) * np.median(self.stated_variance) if ratio > 1.3 else 0.0
+        self.excess = max(ratio - 1.3, 0) * float(np.median(self.stated_variance))
         trials = self.stated_variance + self.excess + _OH_VARIANCES * oh
         # Student-t, so that a cosmic ray does not pass for sky.
         cost = (np.log(trials) + 9 * np.log1p(squares / trials / 8)).sum(axis=1)

@@ -20,7 +20,7 @@ from hband.wording import counted
 
 FITS_START = b"SIMPLE  ="
 _FITS_CARD = 80  # bytes
-_FITS_COLUMN = re.compile(rb"TTYPE\d+ *= *'([ -&(-~]*)'")
+_FITS_COLUMN = re.compile(rb"TTYPE\d+ *= *'([ -&(-~]*)'")  # printable ASCII but the quote
 _ZIP_START, _PARQUET_START = b"PK\x03\x04", b"PAR1"
 # In order of preference: short UTF-8 can look more like Windows-1252 than itself.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
