@@ -14,7 +14,8 @@ from benchmarks import data
 from tests.browser import Visitor, chromium, server
 
 _ONE_PLOT = [sys.executable, "-m", "streamlit", "run", str(Path(__file__).with_name("one_plot.py"))]
-_ONE_PLOT += ["--server.address=127.0.0.1", "--server.headless=true", "--server.port"]
+_ONE_PLOT += ["--server.address=127.0.0.1", "--server.headless=true"]
+_ONE_PLOT += ["--browser.gatherUsageStats=false", "--server.port"]
 _ANSWER = """() => [
     document.querySelector("[data-testid=stMetricValue]")?.innerText,
     JSON.stringify(document.querySelector(".js-plotly-plot")?.data?.at(-1)),
