@@ -1,4 +1,4 @@
-"""Where the dashboard's files and the sample data are, in a checkout or an installed wheel."""
+"""The sample data."""
 
 import re
 from functools import cache
@@ -7,9 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from hband.catalog.read import read_catalog
+from hband.installation import SITE
 
-_PACKAGE = Path(__file__).parent
-SITE = _PACKAGE / "site" if (_PACKAGE / "site").is_dir() else _PACKAGE.parent
 DATA = SITE / "sample_data"
 CATALOG = DATA / "giants.csv"
 OTHERS = DATA / "not_giants.csv"

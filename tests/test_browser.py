@@ -211,6 +211,16 @@ def test_a_workspace_outlasts_a_reload(user, own_catalog, tmp_path):
     user.go("Calibrate").sees(own_catalog.name).sees(formula).sees("<b>Tight</b>")
 
 
+def test_a_fits_name_stays_text_in_the_table_of_relations(user):
+    name = "a | *b* -> c <-> d -- e >= :star: \\"
+    user.open("calibrate").choose("Line", "Al167").sees("Al167").go("Workspace")
+    user.page.get_by_test_id("stDataFrame").click(position={"x": 16, "y": 52}, delay=100)
+    user.type("Name", name).go("Look up").sees("and yours")
+    cells = user.page.get_by_role("row").last.get_by_role("cell").all_inner_texts()
+    assert cells[0].replace("\u2060", "") == f"{name}: Teff from Al167, linear"
+    assert re.fullmatch(r"\d{4} K", cells[1])
+
+
 def test_code_can_be_copied_but_the_grid_exports_nothing(user):
     user.open("calibrate").click("Model").page.get_by_test_id("stCode").first.hover()
     expect(user.page.get_by_role("button", name="Copy to clipboard").first).to_be_visible()

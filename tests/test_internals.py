@@ -15,7 +15,7 @@ from streamlit.web import cli
 from streamlit.web.server import server_util
 
 from hband.dashboard import internals
-from hband.samples import SITE
+from hband.installation import SITE
 
 
 def test_the_styled_container_is_in_the_front_end():
@@ -77,3 +77,9 @@ def test_a_first_launch_that_opens_a_browser_asks_nothing(tmp_path):
     command = (sys.executable, "-m", "hband", "app", "--port")
     with server(command, env=env, stdin=subprocess.DEVNULL) as (_, process):
         assert process.poll() is None
+
+
+def test_the_server_starts_without_waiting_for_the_scientific_libraries():
+    script = "import sys; from hband.dashboard import frame, launch; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "streamlit" in loaded and not {"pandas", "scipy"} & set(loaded)

@@ -5,15 +5,14 @@ from typing import Any
 import streamlit as st
 
 from hband.dashboard import internals, preload
-from hband.dashboard.text import escaped
 from hband.errors import HbandError
 from hband.io.threads import one_blas_thread
 
 
-@one_blas_thread()
 def run(page: Any) -> None:
     preload.finish()
     from hband.dashboard.jobs import background
+    from hband.dashboard.widgets import show_error
     from hband.present.figures.printing import download_script
     from hband.relations.paper import CREDITS
 
@@ -29,11 +28,11 @@ def run(page: Any) -> None:
     foot.html(
         f"<script>{download_script()}</script>", width="content", unsafe_allow_javascript=True
     )
-    with body, internals.inside_app():
+    with body, internals.inside_app(), one_blas_thread():
         try:
             page.run()
         except HbandError as error:
-            st.error(escaped(getattr(error, "cause", error)), icon=":material/error:")
+            show_error(getattr(error, "cause", error))
     background.warm_up()
 
 

@@ -12,7 +12,7 @@ from streamlit import net_util, runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from hband.samples import SITE
+from hband.installation import SITE
 
 PAGE_CONTAINER = "stMainBlockContainer"
 GRID_EXPORT = "Download as CSV"

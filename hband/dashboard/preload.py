@@ -4,7 +4,6 @@ import gc
 import importlib
 import threading
 
-from hband import samples
 from hband.dashboard import internals
 
 _VIEWS = ("answer", "cluster", "link")
@@ -16,6 +15,7 @@ def _load() -> None:
     try:
         for name in _VIEWS:
             importlib.import_module(f"hband.dashboard.views.{name}")
+        from hband import samples
         from hband.api import default_calibration
 
         samples.star_names()

@@ -44,8 +44,8 @@ _COLUMNS = LABELS | {
 def escaped(text: object) -> str:
     """Text that Markdown shows as typed: no emphasis, links, images, emoji or mathematics."""
     marked = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(str(text).split()))
-    # Streamlit finds links, icons and emoji after it has taken the backslashes away.
-    return re.sub(r"(\\[:@]|www)(?=\S)", "\\1\u2060", marked)
+    # Streamlit finds links, icons, emoji and arrows after it has taken the backslashes away.
+    return re.sub(r"(\\[:@]|www)(?=\S)|\\[-<>~]\\[-=>](?!\S)", "\\g<0>\u2060", marked)
 
 
 def help_for(title: str) -> str | None:

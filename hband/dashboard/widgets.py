@@ -58,6 +58,14 @@ def table(frame: pd.DataFrame, *, find: bool = True, **options: Any) -> Any:
     return event
 
 
+def short_table(frame: pd.DataFrame) -> None:
+    """A few rows of text. In Markdown they wrap, and the browser has no grid's scripts to load."""
+    header, *rows = (" | ".join(map(escaped, cells)) for cells in [frame.columns, *frame.values])
+    st.markdown(
+        "\n".join(f"| {row} |" for row in [header, "|".join(["-"] * frame.shape[1]), *rows])
+    )
+
+
 def download(label: str, data: Callable[[], bytes], name: str, **options: Any) -> None:
     st.download_button(label, data, name, on_click="ignore", icon=":material/download:", **options)
 

@@ -47,7 +47,6 @@ class Block:
         return cls(values, np.full(count, "", dtype=object), [], [])
 
 
-@one_blas_thread()
 def results_table[F: Fitted[Any]](
     table: pd.DataFrame,
     fit: F,
@@ -58,6 +57,21 @@ def results_table[F: Fitted[Any]](
 ) -> pd.DataFrame:
     """The results of `solve` on blocks of `size` stars, then the table's own columns."""
     limits.refuse_beyond(limits.TABLE_ROWS, len(table), "The table", "rows")
+    columns = result_columns(table, fit, solve, size, progress, rows)
+    own = table.drop(columns=[SPECTRUM, EXPOSURE], errors="ignore")
+    return described(_assemble(own, columns), "estimate", fit)
+
+
+@one_blas_thread()
+def result_columns[F: Fitted[Any]](
+    table: pd.DataFrame,
+    fit: F,
+    solve: Callable[[F, Rows, slice], Block],
+    size: int,
+    progress: Progress,
+    rows: Rows | None = None,
+) -> dict[str, np.ndarray]:
+    """The results alone, as arrays."""
     rows = rows or Rows(table, fit.settings.lines, fit.problem.recipe)
     whole = Block.blank(len(table))
     flags, notes = np.full(len(table), "", dtype=object), np.full(len(table), "", dtype=object)
@@ -82,8 +96,12 @@ def results_table[F: Fitted[Any]](
                 progress(done / len(table))
         finally:
             pool.shutdown(cancel_futures=True)
-    own = table.drop(columns=[SPECTRUM, EXPOSURE], errors="ignore")
-    return described(_assemble(own, whole, flags, notes), "estimate", fit)
+    if "ew_flags" in table:
+        # What is wrong with the EWs does not touch an answer from the whole spectrum.
+        earlier = table["ew_flags"].astype("str").to_numpy(object, na_value="")
+        for row in np.flatnonzero((earlier != "") & (whole.method != "spectrum")):
+            flags[row] = f"{earlier[row]}; {flags[row]}".strip("; ")
+    return whole.values | {"flags": flags, "notes": notes, "method": whole.method}
 
 
 def joined(remarks: Remarks, count: int) -> np.ndarray:
@@ -97,17 +115,10 @@ def joined(remarks: Remarks, count: int) -> np.ndarray:
     return np.array(texts, dtype=object)[codes]
 
 
-def _assemble(
-    table: pd.DataFrame, whole: Block, flags: np.ndarray, notes: np.ndarray
-) -> pd.DataFrame:
-    if "ew_flags" in table:
-        # What is wrong with the EWs does not touch an answer from the whole spectrum.
-        earlier = table["ew_flags"].astype("str").to_numpy(object, na_value="")
-        for row in np.flatnonzero((earlier != "") & (whole.method != "spectrum")):
-            flags[row] = f"{earlier[row]}; {flags[row]}".strip("; ")
-    texts = {"flags": flags, "notes": notes, "method": whole.method}
-    columns = whole.values | {
-        name: paged_column(pd.Series(text, dtype="str")).array for name, text in texts.items()
+def _assemble(table: pd.DataFrame, results: dict[str, np.ndarray]) -> pd.DataFrame:
+    columns = results | {
+        name: paged_column(pd.Series(results[name], dtype="str")).array
+        for name in ("flags", "notes", "method")
     }
     order = [*RESULTS, "flags", "notes", *FURTHER, "method"]
     result = pd.DataFrame({name: columns[name] for name in order}, table.index, copy=False)

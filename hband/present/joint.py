@@ -37,7 +37,8 @@ _CAUSES = {"scatter": "Scatter of giants", "noise": "Noise", "labels": "Catalog 
 
 def budget_table(star: Posterior) -> pd.DataFrame:
     shares = star.error_budget().loc[:, star.result[list(star.labels)].notna().to_numpy()]
-    return shares.map("{:.0%}".format).rename(index=_CAUSES, columns=LABELS)
+    named = shares.map("{:.0%}".format).rename(index=_CAUSES, columns=LABELS)
+    return named.reset_index(names="Cause")
 
 
 def listed_results(results: pd.DataFrame, identifiers: Sequence[str] = ()) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from hband.bands import Recipe
 from hband.catalog.stars import with_known
 from hband.errors import HbandError
 from hband.inference.progress import silent
-from hband.inference.results import results_table
+from hband.inference.results import result_columns
 from hband.joint.cross_check import cross_check, findings_of
 from hband.joint.star import Posterior
 from hband.present.rounding import parameter, parameter_interval
@@ -56,7 +56,7 @@ def single_line_results(
         )
         try:
             own = with_known(read_input(own, fit), feh=feh if np.isfinite(feh) else None)
-            row = results_table(own, fit, solve, 1, silent).iloc[0]
+            row = {key: x[0] for key, x in result_columns(own, fit, solve, 1, silent).items()}
         except HbandError as error:
             rows.append((name, "", "", str(error)))
             continue

@@ -16,7 +16,7 @@ from hband.inference.progress import Progress, silent
 from hband.relations import paper
 from hband.relations.settings import relation_problem
 
-_PAUSE_SECONDS = 1.5  # for the browser, which may share these cores, to draw the first page
+_PAUSE_SECONDS = 5.0  # for the browser, which may share these cores, to draw the first page
 _LOWEST_PRIORITY = 19
 _EW_ERROR = 0.4  # Å: enough for a fit to allow for, as it then does all that any fit does
 

@@ -16,7 +16,7 @@ from hband.dashboard.views import cards
 from hband.dashboard.views.method import method_view
 from hband.dashboard.views.star import SHIPPED
 from hband.dashboard.views.uploaded import COMBINE, VIEWS
-from hband.dashboard.widgets import download_table, show, show_error, table
+from hband.dashboard.widgets import download_table, short_table, show, show_error, table
 from hband.errors import HbandError
 from hband.joint.fit import JointFit
 from hband.joint.hints import further_steps
@@ -54,9 +54,10 @@ def one_star(
         _plots(star, below)
     narrow, wide = below.columns([1, 2], gap="large")
     if star:
-        narrow.markdown("**Where the error comes from**, as shares of the variance")
-        narrow.table(joint.budget_table(star), border="horizontal")
-        narrow.caption("A better spectrum removes only the share that is due to noise.")
+        with narrow:
+            st.markdown("**Where the error comes from**, as shares of the variance")
+            short_table(joint.budget_table(star))
+            st.caption("A better spectrum removes only the share that is due to noise.")
     with wide:
         _relations(row, stars, star)
     result = pd.DataFrame([row])
@@ -118,7 +119,7 @@ def _relations(row: pd.Series, stars: pd.DataFrame, star: Posterior | None) -> N
             "**The paper's single-line relations**, fitted to the sample"
             + ", and yours" * bool(own)
         )
-        table(beside)
+        short_table(beside)
         st.caption(f"{paper.ADVICE} Here the group follows the \\[Fe/H\\] above.")
 
 
