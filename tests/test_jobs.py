@@ -53,7 +53,7 @@ def wait_until_gone(process):
 
 @pytest.fixture(scope="module")
 def lane():
-    return Lane(lambda owner: True, keep_warm=True)
+    return Lane(lambda owner: True)
 
 
 def test_owners_take_turns(lane):
@@ -64,7 +64,7 @@ def test_owners_take_turns(lane):
 
 
 def test_two_workers_run_at_once_and_each_does_a_chore(tmp_path):
-    lane = Lane(bool, keep_warm=True, workers=2)
+    lane = Lane(bool, workers=2)
     jobs = [running(lane, "ann"), running(lane, "ann")]
     lane.when_idle(lambda _: (tmp_path / str(os.getpid())).touch())
     waiting = lane.submit("bob", lambda _: (tmp_path / str(os.getpid())).exists())
@@ -85,10 +85,22 @@ def test_cancel_frees_the_worker_and_keeps_it_warm(lane):
     assert (job.result, job.error) == (None, "Cancelled.")
 
 
+def test_a_second_process_starts_only_when_the_first_is_busy():
+    lane = Lane(bool, idle_seconds=60, workers=2)
+    first = pid(lane)
+    for _ in range(3):
+        time.sleep(0.2)
+        assert pid(lane) == first
+    time.sleep(0.2)
+    job = running(lane, "ann")
+    assert pid(lane) != first
+    job.cancel()
+
+
 def test_a_closed_tabs_jobs_end(monkeypatch):
     monkeypatch.setattr("hband.dashboard.jobs.queue._GRACE_SECONDS", 0)
     present = {"ann", "bob"}
-    lane = Lane(present.__contains__, keep_warm=False)
+    lane = Lane(present.__contains__, idle_seconds=0.1)
     jobs = [running(lane, "ann"), lane.submit("ann", lambda _: 1)]
     present.remove("ann")
     assert [finished(job).error for job in jobs] == ["Cancelled."] * 2
@@ -143,7 +155,7 @@ SERVER = """
 import sys, time
 from hband.dashboard.jobs.queue import Lane
 print("main", flush=True)
-lane = Lane(bool, keep_warm=True)
+lane = Lane(bool)
 lane.submit("ann", lambda _: (print("busy", flush=True), time.sleep(100)))
 sys.stdin.read()
 """

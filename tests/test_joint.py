@@ -119,7 +119,9 @@ def test_the_look_ups_likelihood_is_scipys_student_t(giants):
         assert found[kind, point] == pytest.approx(density.logpdf(ews[has]), abs=0.05)
 
 
-def test_the_fit_has_the_look_ups_likelihood_and_its_gradients(giants):
+@pytest.mark.parametrize("block", [1000, 20])
+def test_the_fit_has_the_look_ups_likelihood_and_its_gradients(giants, block, monkeypatch):
+    monkeypatch.setattr("hband.joint.likelihood._BLOCK", block)
     data = ew_calibrators(joint_problem(giants[::6], Joint(("CO162", "Fe166", "Al167"))))
     random, (count, size) = np.random.default_rng(0), data.features.shape
     likelihood = Likelihood(data, np.ones(count), priors.FOR_EWS)

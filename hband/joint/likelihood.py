@@ -13,6 +13,8 @@ from hband.joint.calibrators import Calibrators
 from hband.joint.distances import inverted
 from hband.joint.population import UNMEASURED, alike_in_gaps, with_gaps
 
+_BLOCK = 1000  # stars, whose matrices then stay in the processor's cache
+
 
 @dataclass(frozen=True)
 class Evaluated:
@@ -43,7 +45,8 @@ class Likelihood:
         self._count, own = data.measured.sum(axis=1), with_gaps(data.features, data.covariance)
         self._groups = [
             (rows, used, own[np.ix_(rows, used, used)])
-            for rows, used in alike_in_gaps(data.features)
+            for alike, used in alike_in_gaps(data.features)
+            for rows in np.array_split(alike, -(-alike.size // _BLOCK))
         ]
 
     def at(

@@ -29,8 +29,8 @@ def _present(owner: str) -> bool:
     return owner == _SERVER or internals.is_connected(owner)
 
 
-_QUICK = Lane(_present, keep_warm=True, workers=2)
-_SLOW = Lane(_present, keep_warm=False, workers=2)
+_QUICK = Lane(_present, workers=2)
+_SLOW = Lane(_present, idle_seconds=120, workers=2)
 
 
 def _submit(owner: str, task: Task, quick: bool) -> Job:

@@ -82,14 +82,14 @@ class _Seat:
 class Lane:
     """Worker processes. Owners take turns, a job each, so nobody waits behind another's batch.
 
-    `present` says whether an owner still wants its jobs. With `keep_warm` the processes stay,
-    holding their compiled models; without, each ends when there is nothing to do.
+    `present` says whether an owner still wants its jobs. A process stays, holding its libraries
+    and compiled models, until it has been idle for `idle_seconds`; by default, for good.
     """
 
     def __init__(
-        self, present: Callable[[str], bool], *, keep_warm: bool, workers: int = 1
+        self, present: Callable[[str], bool], *, idle_seconds: float | None = None, workers: int = 1
     ) -> None:
-        self._present, self._keep_warm = present, keep_warm
+        self._present, self._idle_seconds = present, idle_seconds
         self._waiting: dict[str, deque[Job]] = {}
         self._changed = threading.Condition()
         self._seats = [_Seat() for _ in range(workers)]
@@ -101,7 +101,7 @@ class Lane:
         job = Job(owner, task)
         with self._changed:
             self._waiting.setdefault(owner, deque()).append(job)
-            self._changed.notify()
+            self._changed.notify_all()
         return job
 
     def when_idle(self, chore: Task) -> None:
@@ -116,14 +116,20 @@ class Lane:
         """How many owners are waiting."""
         return len(self._waiting)
 
-    def _next(self, seat: _Seat) -> Job:
+    def _has_work(self, seat: _Seat) -> bool:
+        """A process takes seconds to start, so none is started while another is free."""
+        free = any(other.worker and not other.running for other in self._seats)
+        return bool(seat.chores or (self._waiting and (seat.worker or not free)))
+
+    def _next(self, seat: _Seat) -> Job | None:
+        """None once the seat has been idle for too long."""
         with self._changed:
             if seat.running:
                 owner, seat.running = seat.running.owner, None
                 if owner in self._waiting:  # to the back, behind anyone who came meanwhile
                     self._waiting[owner] = self._waiting.pop(owner)
-            while True:
-                self._changed.wait_for(lambda: self._waiting or seat.chores)
+            patience = self._idle_seconds if seat.worker else None
+            while self._changed.wait_for(lambda: self._has_work(seat), patience):
                 if not self._waiting:
                     return Job("", seat.chores.popleft())
                 owner, jobs = next(iter(self._waiting.items()))
@@ -132,12 +138,16 @@ class Lane:
                     del self._waiting[owner]
                 if job.task or not self._waiting:  # a cancelled job does not use up a turn
                     seat.running = job
+                    self._changed.notify_all()
                     return job
+            return None
 
     def _serve(self, seat: _Seat) -> None:
         while True:
-            seat.run(self._next(seat))
-            if not self._waiting and not self._keep_warm:
+            if job := self._next(seat):
+                seat.run(job)
+                del job  # with its result, which only its owner should keep
+            else:
                 seat.stop()
 
     def _watch(self) -> None:
