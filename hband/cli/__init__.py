@@ -1,5 +1,7 @@
 """The `hband` command."""
 
+import atexit
+import gc
 import signal
 import sys
 import warnings
@@ -13,6 +15,7 @@ _CLOSED_PIPE = 141  # what a shell reports of a program that SIGPIPE ended
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    atexit.register(gc.freeze)  # or Python takes the libraries apart, for a sixth of a fit's time
     try:
         options = parser().parse_args(arguments)
         if options.command == "app":
