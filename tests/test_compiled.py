@@ -3,7 +3,10 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 
+import filelock
 import pytest
 
 from hband.inference import compiled
@@ -31,6 +34,23 @@ def test_renamed_internals_cost_only_a_compilation(tmp_path, monkeypatch, caplog
     draws, _ = run_nuts(compiled.compiled_model(__name__, "tiny"), Sampler(), silent)
     assert (draws.mean(), draws.std()) == pytest.approx((3, 0.5), abs=0.05)
     assert "cannot be read" in caplog.text and "cannot be written" in caplog.text
+
+
+def test_only_a_process_that_must_wait_says_so(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("HBAND_CACHE", str(tmp_path))
+    monkeypatch.setattr(compiled, "_fingerprint", lambda key: "0")
+    stored = []
+    monkeypatch.setattr(compiled, "_load", lambda path: stored)
+    ask = partial(compiled._load_or_compile, (__name__, "tiny"))
+    with ThreadPoolExecutor() as pool:
+        with filelock.FileLock(tmp_path / "tiny-0.lock"):
+            waiting = pool.submit(ask)
+            assert not wait([waiting], 1).done
+            assert "Compiling" in capsys.readouterr().err
+            stored.append("the other process's model")
+            assert pool.submit(ask).result(30) is stored  # at once, though the lock is held
+        assert waiting.result(30) is stored
+    assert "Compiling" not in capsys.readouterr().err
 
 
 def test_the_users_own_models_keep_their_compiler():

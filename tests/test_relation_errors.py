@@ -72,6 +72,34 @@ def test_latent_ews_match_plain_pymc():
     assert_same_posterior(hband.fit(stars, lines="CO162"), plain, ["m0", "a", "sigma"])
 
 
+@pytest.mark.slow
+def test_groups_with_latent_ews_match_plain_pymc():
+    import pymc as pm
+
+    group = np.repeat([0, 1], 90)
+    stars = noisy(180, 2, error=np.tile(np.linspace(0.2, 0.7, 90), 2)).assign(feh=0.6 * group - 0.6)
+    stars.loc[group == 0, ["CO162", "teff"]] += [-1, 400]
+    fit = hband.fit(stars, lines="CO162", by_metallicity=True)
+    with pm.Model() as model:
+        centre, spread = pm.Normal("centre", 3, 10, shape=2), pm.HalfNormal("spread", 10, shape=2)
+        x = pm.Normal("x", centre[group], spread[group])
+        pm.Normal("measured", x, stars["CO162_err"].to_numpy(), observed=stars["CO162"])
+        intercept = pm.Normal("c0", pm.Normal("m0", 4800, 1500), pm.HalfCauchy("tm", 200), shape=2)
+        slope = pm.Normal("c1", pm.Normal("a", -100, 1500), pm.HalfCauchy("ta", 200), shape=2)
+        pm.StudentT(
+            "y",
+            nu=pm.Gamma("nu", 2, 0.1),
+            mu=intercept[group] + slope[group] * x,
+            sigma=pm.HalfCauchy("sigma", 200),
+            observed=stars["teff"],
+        )
+    plain = sampled(model, target_accept=0.9)
+    assert_same_posterior(fit, plain, ["sigma"])
+    theirs = np.stack([plain[name].to_numpy().reshape(-1, 2).T for name in ("c0", "c1")], axis=-1)
+    a, b = (np.quantile(x, [0.16, 0.5, 0.84], axis=1) for x in (fit.coefficients[:2], theirs))
+    assert np.abs((a - b) / (b[2] - b[0])).max() < 0.1
+
+
 @pytest.mark.parametrize("error", [0.01, 0.8, 1.5])
 def test_a_saved_fit_predicts_new_stars_of_any_error(fit, error, tmp_path):
     fit.save(tmp_path / "fit.nc")

@@ -55,14 +55,19 @@ def compiled_model(module: str, builder: str, *sizes: int) -> Any:
 
 def _load_or_compile(key: tuple[Any, ...]) -> Any:
     path = None
+    with _optional("read"):
+        path = cache_folder() / f"{key[1]}-{_fingerprint(key)}.pickle"
+        if model := _load(path):
+            return model
+    print("Compiling the model, once on this computer; it may take a minute.", file=sys.stderr)
     with contextlib.ExitStack() as turn:
-        with _optional("read"):
-            path = cache_folder() / f"{key[1]}-{_fingerprint(key)}.pickle"
+        if path:
             # A process that finds another compiling waits for its result.
             with contextlib.suppress(OSError, NotImplementedError):
                 turn.enter_context(filelock.FileLock(path.with_suffix(".lock")))
-            if model := _load(path):
-                return model
+            with _optional("read"):
+                if model := _load(path):
+                    return model
         model = _compile(*key)
         with _optional("written"):
             model = _with_start(model)
@@ -124,7 +129,6 @@ def _start(seed: int | None, size: int) -> np.ndarray:
 
 
 def _compile(module: str, builder: str, *sizes: int) -> Any:
-    print("Compiling the model, once on this computer; it may take a minute.", file=sys.stderr)
     with without_c():
         from unittest import mock
 
