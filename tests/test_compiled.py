@@ -36,6 +36,15 @@ def test_renamed_internals_cost_only_a_compilation(tmp_path, monkeypatch, caplog
     assert "cannot be read" in caplog.text and "cannot be written" in caplog.text
 
 
+def test_a_stored_model_is_known_to_be_cached(tmp_path, monkeypatch):
+    monkeypatch.setenv("HBAND_CACHE", str(tmp_path))
+    monkeypatch.setattr(compiled, "_loaded", {})
+    monkeypatch.setattr(compiled, "_fingerprint", lambda key: "0")
+    assert not compiled.is_cached(__name__, "tiny")
+    compiled.compiled_model(__name__, "tiny")
+    assert compiled.is_cached(__name__, "tiny")
+
+
 def test_only_a_process_that_must_wait_says_so(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("HBAND_CACHE", str(tmp_path))
     monkeypatch.setattr(compiled, "_fingerprint", lambda key: "0")

@@ -143,6 +143,7 @@ def test_a_worker_practises_on_the_model_that_was_just_compiled(monkeypatch, gro
         raise LookupError(key)
 
     monkeypatch.setattr("hband.relations.sample.compiled_model", asked_for)
+    monkeypatch.setattr(warming, "compiled_model", asked_for)
     keys = []
     for step in (warming._compile, warming._practise):
         with pytest.raises(LookupError) as raised:

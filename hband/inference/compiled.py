@@ -53,11 +53,21 @@ def compiled_model(module: str, builder: str, *sizes: int) -> Any:
         return _loaded[key]
 
 
+def is_cached(*key: Any) -> bool:
+    """Whether `compiled_model(*key)` has been compiled on this machine."""
+    with _optional("read"):
+        return _path(key).exists()
+    return False
+
+
+def _path(key: tuple[Any, ...]) -> Path:
+    return cache_folder() / f"{key[1]}-{_fingerprint(key)}.pickle"
+
+
 def _load_or_compile(key: tuple[Any, ...]) -> Any:
     path = None
     with _optional("read"):
-        path = cache_folder() / f"{key[1]}-{_fingerprint(key)}.pickle"
-        if model := _load(path):
+        if model := _load(path := _path(key)):
             return model
     print("Compiling the model, once on this computer; it may take a minute.", file=sys.stderr)
     with contextlib.ExitStack() as turn:

@@ -50,12 +50,9 @@ class _Prepared:
         return self.variables(draws), statistics
 
 
-def polynomial_model() -> Any:
-    return compiled_model(_MODELS, "polynomial", len(LETTERS))
-
-
-def groups_model(size: int = _USUAL_GROUPS) -> Any:
-    return compiled_model(_MODELS, "by_metallicity", size)
+def model_key(groups: bool, size: int = _USUAL_GROUPS) -> tuple[str, str, int]:
+    """The arguments of `compiled_model`. One model serves all polynomials."""
+    return (_MODELS, "by_metallicity", size) if groups else (_MODELS, "polynomial", len(LETTERS))
 
 
 @one_blas_thread()
@@ -167,7 +164,7 @@ def _polynomial(relation: Relation, stars: Calibrators) -> _Prepared:
     to_coefficients = prior.root @ axes.T
     score = (terms @ to_coefficients).T @ (weight * (y - terms @ prior.mean))
     observed = _observed(stars, prior.mean, to_coefficients)
-    model = polynomial_model().with_data(
+    model = compiled_model(*model_key(groups=False)).with_data(
         curvature_and_score=np.append(_padded(scales**2, size), _padded(score, size)),
         noise=_noise(relation, stars),
     )
@@ -189,7 +186,7 @@ def _groups(relation: Relation, stars: Calibrators) -> _Prepared:
     columns = np.eye(2 * count)
     intercepts_first = np.vstack([_padded(columns[i::2], size) for i in (0, 1)]).T
     observed = _observed(stars, np.zeros(2 * count), intercepts_first)
-    model = groups_model(size).with_data(
+    model = compiled_model(*model_key(groups=True, size=size)).with_data(
         curvature_and_score=np.array([ones, x, x**2, ones * y, x * y]) @ weight,
         priors=[getattr(relation.priors, name) for name in GroupPriors._fields],
         noise=_noise(relation, stars),

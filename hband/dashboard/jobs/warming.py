@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -10,21 +11,21 @@ from hband import samples
 from hband.api import solve
 from hband.dashboard.jobs.queue import Lane
 from hband.dashboard.jobs.worker import Worker
-from hband.inference.compiled import cache_folder
+from hband.inference.compiled import cache_folder, compiled_model, is_cached
 from hband.inference.nuts import Sampler
 from hband.inference.progress import Progress, silent
 from hband.relations import paper
+from hband.relations.sample import model_key
 from hband.relations.settings import relation_problem
 
-_PAUSE_SECONDS = 5.0  # for the browser, which may share these cores, to draw the first page
+# Seconds left to the browser, which may share these cores, to draw the first page.
+_PAUSE, _PAUSE_BEFORE_COMPILING = 5.0, 1.5
 _LOWEST_PRIORITY = 19
 _EW_ERROR = 0.4  # Å: enough for a fit to allow for, as it then does all that any fit does
 
 
 def _compile(groups: bool, progress: Progress) -> None:
-    from hband.relations import sample
-
-    sample.groups_model() if groups else sample.polynomial_model()
+    compiled_model(*model_key(groups))
 
 
 def _practise(groups: bool, progress: Progress) -> None:
@@ -35,10 +36,12 @@ def _practise(groups: bool, progress: Progress) -> None:
     _ = solve(relation_problem(stars, relation)).scores
 
 
-def _prepare(lane: Lane, groups: bool) -> None:
+def _prepare(lane: Lane, groups: bool, cached: bool) -> None:
     """The compiler is a process apart: no fit queues behind it, and its memory is given back."""
-    with closing(Worker(_LOWEST_PRIORITY)) as compiler:
-        compiler.run(partial(_compile, groups), silent)
+    time.sleep(_PAUSE if cached else _PAUSE_BEFORE_COMPILING)
+    if not cached:
+        with closing(Worker(_LOWEST_PRIORITY)) as compiler:
+            compiler.run(partial(_compile, groups), silent)
     lane.when_idle(partial(_practise, groups))
 
 
@@ -47,6 +50,5 @@ def start(lane: Lane) -> None:
     if not os.access(cache_folder(), os.W_OK):
         return  # a compiler could not hand its work on
     for groups in (False, True):
-        timer = threading.Timer(_PAUSE_SECONDS, _prepare, (lane, groups))
-        timer.daemon = True
-        timer.start()
+        cached = is_cached(*model_key(groups))
+        threading.Thread(target=_prepare, args=(lane, groups, cached), daemon=True).start()
