@@ -6,12 +6,16 @@ import subprocess
 import sys
 import threading
 import time
+from dataclasses import replace
+from functools import partial
 
 import pytest
 
-from hband.dashboard.jobs import warming
+from hband.dashboard.jobs import background, warming
 from hband.dashboard.jobs.queue import Lane
 from hband.errors import HbandError
+from hband.relations import paper
+from hband.relations.settings import relation_problem
 
 
 def finished(job):
@@ -133,6 +137,17 @@ def test_a_worker_that_dies_while_idle_costs_no_job(lane):
 def test_a_worker_yields_to_pages_and_has_the_thread_that_stops_batches_forking(lane):
     assert result(lane, lambda _: os.nice(0)) == min(os.nice(0) + 10, 19)
     assert result(lane, lambda _: threading.active_count()) > 1
+
+
+@pytest.mark.slow
+def test_a_worker_that_has_practised_imports_nothing_for_its_first_fit(giants, monkeypatch):
+    lane = Lane(bool)
+    monkeypatch.setattr(background, "_submit", lambda owner, task, quick: lane.submit("bob", task))
+    result(lane, partial(warming._practise, False))
+    before = result(lane, lambda _: set(sys.modules))
+    relation = replace(paper.single_line("teff", "CO162"), lines=("CO162", "Al167"))
+    assert finished(background.fit_job(relation_problem(giants, relation), start=True)).result
+    assert result(lane, lambda _: set(sys.modules)) == before and "streamlit" not in before
 
 
 @pytest.mark.parametrize("groups", [False, True])

@@ -6,15 +6,16 @@ from typing import Any
 
 import streamlit as st
 
-from hband.api import ready_made, solve
+from hband.api import ready_made
 from hband.dashboard import internals, state
 from hband.dashboard.jobs import warming
+from hband.dashboard.jobs.fitting import solve_and_score
 from hband.dashboard.jobs.queue import Job, Lane
 from hband.dashboard.jobs.worker import Task
 from hband.dashboard.text import escaped
 from hband.dashboard.widgets import remembered
 from hband.inference.fitted import Problem
-from hband.inference.progress import Progress, silent
+from hband.inference.progress import silent
 from hband.io.files import File
 from hband.joint.settings import Joint
 
@@ -74,13 +75,6 @@ def _forget(stale: list[Job], asked: list[Job]) -> None:
         del jobs[key]
 
 
-def _solve_and_score(problem: Problem[Any], progress: Progress) -> Any:
-    fit = solve(problem, progress)
-    _ = getattr(fit, "scores", None)  # cached here, so that the page need not wait for it
-    vars(fit).pop("calibrators", None)  # the bulk of a large fit, and remade on demand
-    return fit
-
-
 def is_quick(problem: Problem[Any]) -> bool:
     return len(problem.stars) <= QUICK_STARS and not isinstance(problem.settings, Joint)
 
@@ -92,7 +86,7 @@ def fit_job(problem: Problem[Any], *, start: bool, again: bool = False) -> Job |
         job.finish(fit)
         return job
     quick = is_quick(problem)
-    task = partial(_solve_and_score, problem)
+    task = partial(solve_and_score, problem)
     return _request(_fit_jobs(), problem.key, task, start=start and quick, quick=quick, again=again)
 
 
@@ -101,7 +95,7 @@ def follow(
     jobs: Sequence[Job | None],
     what: str,
     *,
-    wait: float = 0.7,
+    wait: float = 1.5,
     cancel: bool = True,
     spare: Sequence[Job] = (),
 ) -> list[Any]:

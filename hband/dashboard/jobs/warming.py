@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from hband import samples
-from hband.api import solve
+from hband.dashboard.jobs.fitting import solve_and_score
 from hband.dashboard.jobs.queue import Lane
 from hband.dashboard.jobs.worker import Worker
 from hband.inference.compiled import cache_folder, compiled_model, is_cached
@@ -33,7 +33,7 @@ def _practise(groups: bool, progress: Progress) -> None:
     relation = paper.by_metallicity("CO162") if groups else paper.single_line("teff", "CO162")
     relation = replace(relation, exact_ews=False, sampler=Sampler(tune=50, draws=50))
     stars = samples.sample_catalog().assign(CO162_err=_EW_ERROR)
-    _ = solve(relation_problem(stars, relation)).scores
+    solve_and_score(relation_problem(stars, relation), silent)
 
 
 def _prepare(lane: Lane, groups: bool, cached: bool) -> None:

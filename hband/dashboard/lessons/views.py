@@ -37,7 +37,7 @@ def _slider(label: str, key: str, lo: int, hi: int, start: int, step: int = 1) -
 def _fitted(problems: list[Problem[Relation]]) -> list[Fit]:
     """All of the fits, or none yet."""
     jobs = [background.fit_job(problem, start=True, again=True) for problem in problems]
-    fits = background.follow("lesson", jobs, "Fitting", wait=1.5, cancel=False)
+    fits = background.follow("lesson", jobs, "Fitting", cancel=False)
     return fits if len(fits) == len(problems) else []
 
 
