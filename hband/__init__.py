@@ -44,7 +44,7 @@ _HOMES = {
     "write_table": "hband.present.export",
 }
 __all__ = list(_HOMES)
-__version__ = "0.4.1"
+__version__ = "0.4.2"
 
 
 def __getattr__(name: str) -> object:
