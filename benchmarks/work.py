@@ -20,6 +20,7 @@ from hband.bands import BANDS
 HBAND = [sys.executable, "-m", "hband"]
 _DRAWS = "effective draws/s"
 _EW_ERROR = 0.3
+_REFITS = 90  # which last about as long as a peer's few, so that a slow moment counts as little
 
 
 def run(*words: object) -> str:
@@ -63,7 +64,10 @@ def against_peers(peer_python: str, folder: Path) -> pd.DataFrame:
         """With a new seed each time, since a fit's effective draws vary by a fifth."""
         seeds = itertools.count()
         fit = partial(hband.fit, catalog, **options)
-        return rate(lambda: sum(fit(lines=x, seed=next(seeds)).diagnostics.ess_min for x in lines))
+        return rate(
+            lambda: sum(fit(lines=x, seed=next(seeds)).diagnostics.ess_min for x in lines),
+            _REFITS // len(lines),
+        )
 
     for work, lines, order in (
         ("linear", ["CO162"] * 3, 1),
