@@ -112,7 +112,7 @@ def follow(
     _forget(stale, asked)
     pending = [job for job in asked if not job.finished.is_set()]
     st.session_state[f"following_{slot}"] = pending
-    if pending:
+    if pending and pending[-1] not in before:
         # Most fits end within this, and the page is then drawn once, complete.
         pending[-1].finished.wait(wait if len(pending) <= 3 else 0)
     done = [job for job in asked if job.finished.is_set()]
