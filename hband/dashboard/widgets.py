@@ -13,6 +13,7 @@ from hband.io.tables.write import SUFFIXES
 from hband.present.export import exported, is_result
 from hband.present.figures.printing import downloadable
 from hband.present.figures.theme import Plot
+from hband.present.markdown import markdown_table
 
 # Keyword arguments that make a widget outlast a change of page.
 KEEP: dict[str, Any] = {"persist_state": "session"}
@@ -60,10 +61,7 @@ def table(frame: pd.DataFrame, *, find: bool = True, **options: Any) -> Any:
 
 def short_table(frame: pd.DataFrame) -> None:
     """A few rows of text. In Markdown they wrap, and the browser has no grid's scripts to load."""
-    header, *rows = (" | ".join(map(escaped, cells)) for cells in [frame.columns, *frame.values])
-    st.markdown(
-        "\n".join(f"| {row} |" for row in [header, "|".join(["-"] * frame.shape[1]), *rows])
-    )
+    st.markdown(markdown_table(frame, escaped))
 
 
 def download(label: str, data: Callable[[], bytes], name: str, **options: Any) -> None:

@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from functools import partial
 from itertools import chain
 
@@ -14,6 +13,7 @@ from hband.errors import HbandError
 from hband.inference.progress import Progress, stage
 from hband.io.files import PathLike
 from hband.joint.settings import Joint, joint_problem
+from hband.present.markdown import markdown_table
 from hband.validation import scores, together, trials
 from hband.validation.held_out import Sample, in_parallel
 from hband.validation.library import read_gravities, read_library
@@ -123,12 +123,10 @@ def renewed(document: str, frames: Tables) -> str:
     )
 
 
-def markdown(frame: pd.DataFrame) -> str:
-    def row(cells: Iterable[object]) -> str:
-        texts = (
-            "" if pd.isna(x) else re.sub(r"([\\|*_<`$]|\](?=\())", r"\\\1", str(x)) for x in cells
-        )
-        return "| " + " | ".join(" ".join(text.split()) for text in texts) + " |\n"
+def _escaped(cell: object) -> str:
+    text = "" if pd.isna(cell) else re.sub(r"([\\|*_<`$]|\](?=\())", r"\\\1", str(cell))
+    return " ".join(text.split())
 
-    rule = "|" + "---|" * len(frame.columns) + "\n"
-    return "" if frame.empty else row(frame.columns) + rule + "".join(map(row, frame.to_numpy()))
+
+def markdown(frame: pd.DataFrame) -> str:
+    return "" if frame.empty else markdown_table(frame, _escaped)
