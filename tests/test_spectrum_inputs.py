@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import time
 import zipfile
 
 import numpy as np
@@ -160,6 +161,7 @@ def test_gives_the_same_ews(name, tmp_path, command, page):
     for _ in range(200):  # archives are read in the background
         if app.dataframe or app.error or app.exception:
             break
+        time.sleep(0.2)
         app.run()
     assert_same_ews(app.dataframe[-1].value)
 
